@@ -1,0 +1,7 @@
+//! `covary._core.gibbs`.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
+    Ok(())
+}

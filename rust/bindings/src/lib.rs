@@ -1,0 +1,39 @@
+//! The extension module `covary._core`: array conversion, the GIL, interrupts and errors.
+
+mod boost;
+mod convert;
+mod gibbs;
+mod job;
+mod random;
+mod rank;
+mod sampler;
+mod select;
+mod series;
+mod trees;
+
+use pyo3::prelude::*;
+
+type Register = fn(&Bound<PyModule>) -> PyResult<()>;
+
+#[pymodule]
+fn _core(module: &Bound<PyModule>) -> PyResult<()> {
+    let subjects: [(&str, Register); 8] = [
+        ("boost", boost::register),
+        ("gibbs", gibbs::register),
+        ("random", random::register),
+        ("rank", rank::register),
+        ("sampler", sampler::register),
+        ("select", select::register),
+        ("series", series::register),
+        ("trees", trees::register),
+    ];
+    let imported = module.py().import("sys")?.getattr("modules")?;
+    for (name, register) in subjects {
+        let path = format!("covary._core.{name}");
+        let subject = PyModule::new(module.py(), &path)?;
+        register(&subject)?;
+        module.add(name, &subject)?;
+        imported.set_item(path, subject)?;
+    }
+    Ok(())
+}

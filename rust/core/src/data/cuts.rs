@@ -1,0 +1,75 @@
+//! Where an ordered column may be cut.
+
+/// The gap between two neighbouring training values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cut {
+    pub below: f64,
+    pub above: f64,
+}
+
+impl Cut {
+    /// The threshold `fraction` of the way across the gap. It is always less than `above`.
+    pub fn threshold(&self, fraction: f64) -> f64 {
+        let point = self.below * (1.0 - fraction) + self.above * fraction;
+        if (self.below..self.above).contains(&point) { point } else { self.below }
+    }
+}
+
+/// The cuts that divide a column into at most `max_bins` bins.
+///
+/// Every gap is a cut if there is room. Otherwise the cuts are evenly spaced on a scale that is
+/// half rank and half value: ranks resolve the bulk and isolate ties, and values resolve long tails.
+pub(super) fn choose(values: &[f64], max_bins: usize) -> Vec<Cut> {
+    let mut sorted: Vec<f64> = values.iter().filter(|v| !v.is_nan()).map(|v| v + 0.0).collect();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let runs = || sorted.chunk_by(|a, b| a == b);
+    let keep_all = runs().nth(max_bins).is_none();
+    let (Some(&low), Some(&high)) = (sorted.first(), sorted.last()) else {
+        return Vec::new();
+    };
+    let per_rank = 0.5 * max_bins as f64 / sorted.len() as f64;
+    let half_range = 0.5 * high - 0.5 * low;
+
+    let mut cuts = Vec::new();
+    let (mut n_before, mut previous) = (0, None);
+    for run in runs() {
+        let rank = n_before as f64 + 0.5 * run.len() as f64;
+        let along = (0.5 * run[0] - 0.5 * low) / half_range;
+        let bin = ((rank * per_rank + 0.5 * max_bins as f64 * along) as usize).min(max_bins - 1);
+        if let Some((below, previous_bin)) = previous
+            && (keep_all || bin != previous_bin)
+        {
+            cuts.push(Cut { below, above: run[0] });
+        }
+        n_before += run.len();
+        previous = Some((run[0], bin));
+    }
+    cuts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn few_values_keep_every_gap() {
+        let cuts = choose(&[2.0, f64::NAN, 0.0, -0.0, 2.0, 5.0], 255);
+        assert_eq!(cuts, [Cut { below: 0.0, above: 2.0 }, Cut { below: 2.0, above: 5.0 }]);
+    }
+
+    #[test]
+    fn a_tie_is_isolated_and_a_long_tail_is_resolved() {
+        let mut values = vec![0.0; 5000];
+        values.extend((1..=5000).map(|i| 5000.0 / f64::from(i)));
+        let cuts = choose(&values, 255);
+        assert!(cuts.len() < 255);
+        assert_eq!(cuts[0].below, 0.0);
+        assert!(cuts.iter().filter(|cut| cut.below > 250.0).count() >= 10);
+    }
+
+    #[test]
+    fn a_threshold_separates_adjacent_floats() {
+        let cut = Cut { below: 1.0, above: 1.0_f64.next_up() };
+        assert_eq!(cut.threshold(0.9), 1.0);
+    }
+}

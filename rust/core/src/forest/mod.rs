@@ -1,0 +1,1 @@
+//! Sums of trees, and the moves that sample them.

@@ -1,0 +1,1 @@
+//! Gibbs samplers for linear models and missing data.

@@ -1,0 +1,1 @@
+//! Greedy tree growing and boosting.

@@ -1,0 +1,1 @@
+//! Leaf models: sufficient statistics, marginal likelihood and draws.

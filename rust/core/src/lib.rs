@@ -1,0 +1,18 @@
+//! The kernel of covary: samplers, tree growers, ranks and random streams. It knows nothing of Python.
+
+pub mod data;
+pub mod error;
+pub mod forest;
+pub mod gibbs;
+pub mod greedy;
+pub mod leaf;
+pub mod model;
+pub mod random;
+pub mod rank;
+pub mod run;
+pub mod select;
+pub mod series;
+pub mod simd;
+pub mod tree;
+
+pub use error::{Error, Result};

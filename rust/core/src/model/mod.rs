@@ -1,0 +1,1 @@
+//! Tree models as lists of steps over one state.

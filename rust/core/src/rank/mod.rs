@@ -1,0 +1,1 @@
+//! Ranks, and the measures of dependence built on them.

@@ -1,0 +1,1 @@
+//! Variable selection with a deep regression tree.

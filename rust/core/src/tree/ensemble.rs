@@ -1,0 +1,188 @@
+//! Draws of a forest, stored so that trees with the same splits share them.
+
+use super::Rule;
+use crate::{Error, Result, ensure};
+
+/// A node in preorder: the left child of a split is the next node.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Node {
+    /// `right` is the position of the right child within the tree.
+    Split { rule: Rule, right: u32 },
+    /// Leaves are numbered from 0, left to right.
+    Leaf { index: u32 },
+}
+
+/// One stored tree: its nodes, and `dim` values for each leaf.
+#[derive(Clone, Copy, Debug)]
+pub struct Tree<'a> {
+    /// Trees of one ensemble that have the same `shape` have the same nodes.
+    pub shape: u32,
+    pub nodes: &'a [Node],
+    pub values: &'a [f64],
+}
+
+impl Tree<'_> {
+    pub fn n_leaves(&self) -> usize {
+        self.nodes.len().div_ceil(2)
+    }
+
+    /// The leaf of the row whose predictor in each column is `value(column)`.
+    #[inline]
+    pub fn leaf_of(&self, value: impl Fn(usize) -> f64) -> usize {
+        let mut position = 0;
+        loop {
+            position = match &self.nodes[position] {
+                Node::Leaf { index } => return *index as usize,
+                Node::Split { rule, .. } if rule.goes_left(value(rule.column as usize)) => {
+                    position + 1
+                }
+                Node::Split { right, .. } => *right as usize,
+            }
+        }
+    }
+}
+
+/// Draws of `n_trees` trees whose leaves hold `dim` values. A boosted model is a single draw.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ensemble {
+    n_columns: usize,
+    n_trees: usize,
+    dim: usize,
+    nodes: Vec<Node>,
+    /// Where each shape starts in `nodes`, and where the last one ends.
+    shape_starts: Vec<usize>,
+    /// The shape of each tree, draw by draw.
+    shapes: Vec<u32>,
+    values: Vec<f64>,
+    /// Where each draw starts in `values`.
+    draw_starts: Vec<usize>,
+}
+
+impl Ensemble {
+    pub fn new(n_columns: usize, n_trees: usize, dim: usize) -> Result<Self> {
+        ensure!(n_trees > 0 && dim > 0, "a forest needs at least one tree and one value per leaf");
+        Ok(Self {
+            n_columns,
+            n_trees,
+            dim,
+            nodes: Vec::new(),
+            shape_starts: vec![0],
+            shapes: Vec::new(),
+            values: Vec::new(),
+            draw_starts: Vec::new(),
+        })
+    }
+
+    pub fn n_columns(&self) -> usize {
+        self.n_columns
+    }
+
+    pub fn n_trees(&self) -> usize {
+        self.n_trees
+    }
+
+    pub fn dim(&self) -> usize {
+        self.dim
+    }
+
+    /// The number of complete draws.
+    pub fn n_draws(&self) -> usize {
+        self.shapes.len() / self.n_trees
+    }
+
+    pub fn n_shapes(&self) -> usize {
+        self.shape_starts.len() - 1
+    }
+
+    /// Stores the shape that `preorder` starts with, where `None` is a leaf, and returns its number.
+    pub fn push_shape(&mut self, preorder: impl IntoIterator<Item = Option<Rule>>) -> Result<u32> {
+        let start = self.shape_starts[self.n_shapes()];
+        self.nodes.truncate(start);
+        // Splits that still lack a right child form a stack, linked through their `right` fields.
+        let (mut open, mut n_leaves) = (u32::MAX, 0);
+        for rule in preorder {
+            let position = (self.nodes.len() - start) as u32;
+            if let Some(rule) = rule {
+                let column = rule.column;
+                ensure!(
+                    (column as usize) < self.n_columns,
+                    "a tree splits on unknown column {column}"
+                );
+                self.nodes.push(Node::Split { rule, right: open });
+                open = position;
+                continue;
+            }
+            self.nodes.push(Node::Leaf { index: n_leaves });
+            n_leaves += 1;
+            if open == u32::MAX {
+                self.shape_starts.push(self.nodes.len());
+                return Ok(self.n_shapes() as u32 - 1);
+            }
+            if let Node::Split { right, .. } = &mut self.nodes[start + open as usize] {
+                open = std::mem::replace(right, position + 1);
+            }
+        }
+        Err(Error::Invalid("a tree ends before its last leaf".into()))
+    }
+
+    /// Appends a tree, given its leaves' values left to right. Each `n_trees` trees make a draw.
+    pub fn push_tree(&mut self, shape: u32, values: &[f64]) -> Result<()> {
+        ensure!(
+            self.n_values(shape)? == values.len(),
+            "a tree has the wrong number of leaf values"
+        );
+        if self.shapes.len().is_multiple_of(self.n_trees) {
+            self.draw_starts.push(self.values.len());
+        }
+        self.shapes.push(shape);
+        self.values.extend_from_slice(values);
+        Ok(())
+    }
+
+    /// How many values a tree of this shape holds.
+    pub(super) fn n_values(&self, shape: u32) -> Result<usize> {
+        ensure!((shape as usize) < self.n_shapes(), "a tree has unknown shape {shape}");
+        Ok(self.shape(shape).len().div_ceil(2).saturating_mul(self.dim))
+    }
+
+    #[inline]
+    pub fn shape(&self, shape: u32) -> &[Node] {
+        &self.nodes[self.shape_starts[shape as usize]..self.shape_starts[shape as usize + 1]]
+    }
+
+    /// The trees of one draw, in order.
+    #[inline]
+    pub fn draw(&self, draw: usize) -> impl Iterator<Item = Tree<'_>> {
+        let mut rest = &self.values[self.draw_starts[draw]..];
+        self.shapes[draw * self.n_trees..][..self.n_trees].iter().map(move |&shape| {
+            let nodes = self.shape(shape);
+            let values;
+            (values, rest) = rest.split_at(nodes.len().div_ceil(2) * self.dim);
+            Tree { shape, nodes, values }
+        })
+    }
+
+    /// The draws of several ensembles, one after another.
+    pub fn concatenate(parts: impl IntoIterator<Item = Self>) -> Result<Self> {
+        let mut parts = parts.into_iter();
+        let mut all =
+            parts.next().ok_or_else(|| Error::Invalid("there is no forest to join".into()))?;
+        parts.try_for_each(|part| all.append(part))?;
+        Ok(all)
+    }
+
+    fn append(&mut self, mut other: Self) -> Result<()> {
+        ensure!(
+            (self.n_columns, self.n_trees, self.dim) == (other.n_columns, other.n_trees, other.dim),
+            "forests that differ in columns, trees or leaf size cannot be joined"
+        );
+        let (n_nodes, n_shapes, n_values) =
+            (self.nodes.len(), self.n_shapes() as u32, self.values.len());
+        self.shape_starts.extend(other.shape_starts[1..].iter().map(|start| start + n_nodes));
+        self.shapes.extend(other.shapes.iter().map(|shape| shape + n_shapes));
+        self.draw_starts.extend(other.draw_starts.iter().map(|start| start + n_values));
+        self.nodes.append(&mut other.nodes);
+        self.values.append(&mut other.values);
+        Ok(())
+    }
+}

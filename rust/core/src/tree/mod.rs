@@ -1,0 +1,9 @@
+//! Stored trees: what every tree method leaves behind, and predicts from.
+
+mod ensemble;
+mod flat;
+mod rule;
+
+pub use ensemble::{Ensemble, Node, Tree};
+pub use flat::Flat;
+pub use rule::{LevelSet, Rule, Test};
