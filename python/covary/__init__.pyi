@@ -1,0 +1,3 @@
+from ._saving import load as load
+
+__version__: str

@@ -1,0 +1,24 @@
+"""The one input layer: users' tables and vectors in, float64 arrays out."""
+
+from covary._input.columns import as_frame
+from covary._input.schema import Schema, read_table
+from covary._input.vectors import (
+    Numbers,
+    check_rows,
+    read_labels,
+    read_numbers,
+    read_vector,
+    read_weights,
+)
+
+__all__ = [
+    "Numbers",
+    "Schema",
+    "as_frame",
+    "check_rows",
+    "read_labels",
+    "read_numbers",
+    "read_table",
+    "read_vector",
+    "read_weights",
+]

@@ -1,0 +1,123 @@
+"""Outcomes, weights, labels and other inputs that run along the rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from covary._input.columns import as_array, as_frame, is_vector, kind_of, to_numbers
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """One or several numeric columns.
+
+    Attributes:
+        values: (row, column) float64 in Fortran order, read-only, NaN where missing.
+        names: The columns' names, made from the argument's name where they had none.
+        named: Whether the names are the user's.
+        is_vector: Whether the input had one axis, so that results should have no column axis.
+    """
+
+    values: np.ndarray
+    names: list[str]
+    named: bool
+    is_vector: bool
+
+    def select(self, names: list[str], name: str) -> np.ndarray:
+        """The columns that a fit knew as ``names``: by name if all are here, else by position."""
+        if self.named and set(names) <= set(self.names):
+            return np.asfortranarray(self.values[:, [self.names.index(n) for n in names]])
+        if len(self.names) != len(names) or (self.named and set(names) & set(self.names)):
+            raise ValueError(f"{name} must have the columns {names}, but has {self.names}")
+        return self.values
+
+
+def check_rows(name: str, length: int, n_rows: int | None) -> None:
+    if n_rows is not None and length != n_rows:
+        raise ValueError(f"{name} has {length} rows, but {n_rows} are needed to match the data")
+
+
+def read_numbers(data: Any, name: str, n_rows: int | None = None, missing: bool = False) -> Numbers:
+    """A vector or table of finite numbers; NaN is an error unless ``missing``."""
+    _require(data, name)
+    if isinstance(data, np.ndarray) and data.dtype.kind in "biuf":
+        array = as_array(data, name)
+        values, named = array if array.ndim == 2 else array[:, None], False
+        names = _default_names(name, values.shape[1])
+    else:
+        frame, named = as_frame(data, name)
+        if frame.shape == (0, 0):
+            frame = frame.reindex(columns=[0])
+        names = [str(c) for c in frame.columns] if named else _default_names(name, frame.shape[1])
+        values = np.empty(frame.shape, order="F")
+        for j, (_, series) in enumerate(frame.items()):
+            where = _where(name, names, j)
+            if kind_of(series) in ("time", "duration"):
+                raise ValueError(f"{where} must hold numbers, not dates or durations")
+            values[:, j] = to_numbers(series, "number", where)
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"{name} needs at least one column, each with its own name")
+    check_rows(name, len(values), n_rows)
+    values = np.require(values, np.float64, ["F", "A"]).view()
+    values.flags.writeable = False
+    if (bad := np.isinf(values) if missing else ~np.isfinite(values)).any():
+        row, column = np.argwhere(bad)[0]
+        found = "NaN" if np.isnan(values[row, column]) else "infinity"
+        raise ValueError(f"{_where(name, names, column)} contains {found} in row {row}")
+    return Numbers(values, names, named, is_vector(data))
+
+
+def read_vector(
+    data: Any, name: str, n_rows: int | None = None, missing: bool = False
+) -> np.ndarray:
+    """One column of numbers, as a read-only contiguous vector."""
+    values = read_numbers(data, name, n_rows, missing).values
+    if values.shape[1] != 1:
+        raise ValueError(f"{name} must be one column, but has {values.shape[1]}")
+    return values[:, 0]
+
+
+def read_weights(data: Any, n_rows: int, name: str = "sample_weight") -> np.ndarray | None:
+    """Non-negative weights, of which some are positive; None stays None."""
+    if data is None:
+        return None
+    weights = read_vector(np.full(n_rows, data) if np.isscalar(data) else data, name, n_rows)
+    if (weights < 0).any():
+        raise ValueError(f"{name} is negative in row {np.argmax(weights < 0)}")
+    if not weights.any():
+        raise ValueError(f"{name} must contain at least one non-zero weight, but all are zero")
+    return weights
+
+
+def read_labels(data: Any, name: str, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """One column's distinct labels, sorted or in declared order, and each row's number."""
+    _require(data, name)
+    frame, _ = as_frame(data, name)
+    if frame.shape[1] != 1:
+        raise ValueError(f"{name} must be one column, but has {frame.shape[1]}")
+    series = frame.iloc[:, 0]
+    check_rows(name, len(series), n_rows)
+    if kind_of(series) != "ordered" and isinstance(series.dtype, pd.CategoricalDtype):
+        series = series.astype(object).infer_objects()
+    numbers, labels = pd.factorize(series, sort=True)
+    if (numbers < 0).any():
+        raise ValueError(f"{name} contains NaN or a missing label in row {np.argmax(numbers < 0)}")
+    plain = np.asarray(labels)
+    return (
+        plain if plain.dtype != object else pd.Series(plain).infer_objects().to_numpy()
+    ), numbers
+
+
+def _require(data: Any, name: str) -> None:
+    if data is None:
+        raise ValueError(f"this requires {name} to be passed, but the target {name} is None")
+
+
+def _default_names(name: str, count: int) -> list[str]:
+    return [name] if count == 1 else [f"{name}{j}" for j in range(count)]
+
+
+def _where(name: str, names: list[str], column: int) -> str:
+    return name if names == [name] else f"column {names[column]!r} of {name}"

@@ -1,0 +1,101 @@
+"""The file: a zip archive of one JSON manifest and numpy arrays."""
+
+import functools
+import json
+import os
+import secrets
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+import covary
+from covary._saving.codec import decode, encode
+
+FORMAT_VERSION = 1
+_MANIFEST = "manifest.json"
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ArithmeticError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A file that takes the place of ``path`` only once it is complete."""
+    target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
+    scratch = target.with_name(f".covary-{secrets.token_hex(8)}")
+    try:
+        with scratch.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, scratch)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def save(model: object, path: str | os.PathLike[str]) -> None:
+    arrays: list[np.ndarray] = []
+    manifest = {
+        "format": "covary",
+        "version": FORMAT_VERSION,
+        "written_by": covary.__version__,
+        "model": encode(model, arrays),
+    }
+    with (
+        replacing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(_MANIFEST, json.dumps(manifest, allow_nan=False))
+        for position, array in enumerate(arrays):
+            with archive.open(f"{position}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Reads a model that ``save`` wrote. Nothing in the file is run as code.
+
+    Raises:
+        ValueError: The file is damaged, is not covary's, or comes from a newer covary.
+    """
+    with Path(path).expanduser().open("rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
+            manifest = json.loads(archive.read(_MANIFEST))
+            if manifest["format"] != "covary":
+                raise ValueError("its manifest names another format")
+            if manifest["version"] <= FORMAT_VERSION:
+                array = functools.cache(functools.partial(_read_array, archive))
+                return decode(manifest["model"], array)
+        except _DAMAGE as error:
+            raise ValueError(f"{path} is damaged or is not a covary model: {error}") from error
+    raise ValueError(
+        f"{path} has format version {manifest['version']}, and this covary reads up to "
+        f"{FORMAT_VERSION}: upgrade covary"
+    )
+
+
+def _read_array(archive: zipfile.ZipFile, position: int) -> np.ndarray:
+    # Sized by the bytes that are there, checksum included, and not by what the header claims.
+    with archive.open(f"{position}.npy") as member:
+        np.lib.format.read_magic(member)
+        shape, fortran, dtype = np.lib.format.read_array_header_1_0(member)
+        values = np.frombuffer(bytearray(member.read()), dtype)
+    return values.reshape(shape, order="F" if fortran else "C")
