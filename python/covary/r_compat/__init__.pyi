@@ -1,0 +1,9 @@
+from ._bridge.from_r import from_r as from_r
+from ._bridge.to_r import to_r as to_r
+from ._generics import coef as coef
+from ._generics import logLik as logLik
+from ._generics import plot as plot
+from ._generics import predict as predict
+from ._generics import summary as summary
+from ._mirror import Call as Call
+from ._result import RList as RList

@@ -1,0 +1,1 @@
+"""Everything that needs R itself: the session, conversions and cross-checks."""

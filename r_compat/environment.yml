@@ -1,0 +1,36 @@
+# R, the packages that r_compat mirrors, and the R peers of the benchmarks.
+# `make test-r` creates it in .r-env.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - rpy2
+  - r-base=4.5
+  - r-bart
+  - r-cluster
+  - r-copula
+  - r-dbarts
+  - r-foci
+  - r-gbm
+  - r-ggplot2
+  - r-glmnet
+  - r-jsonlite
+  - r-loo
+  - r-mass
+  - r-modeldata
+  - r-mvtnorm
+  - r-norm
+  - r-pcapp
+  - r-posterior
+  - r-rpart
+  - r-rstanarm
+  - r-systemfit
+  - r-xicor
+  # What r-copula imports, for where it has to be installed without the solver.
+  - r-colorspace
+  - r-gsl
+  - r-matrix
+  - r-numderiv
+  - r-stabledist
