@@ -1,0 +1,81 @@
+//! Rows, arranged so that each node of a growing tree owns one range.
+
+use std::ops::Range;
+
+use super::{CodeTest, Split};
+use crate::data::{Codes, Features, MISSING};
+
+/// A list of rows. Splitting is stable, so rows that start in order stay so within each node.
+#[derive(Clone, Debug, Default)]
+pub struct Partition {
+    rows: Vec<u32>,
+    spare: Vec<u32>,
+}
+
+impl Partition {
+    /// Starts a tree on these rows, and returns the root's range.
+    pub fn reset(&mut self, rows: impl IntoIterator<Item = u32>) -> Range<usize> {
+        self.rows.clear();
+        self.rows.extend(rows);
+        self.spare.resize(self.rows.len(), 0);
+        0..self.rows.len()
+    }
+
+    #[inline]
+    pub fn rows(&self, node: &Range<usize>) -> &[u32] {
+        &self.rows[node.clone()]
+    }
+
+    /// Divides a node by `split`, and returns the left and right ranges.
+    pub fn split(
+        &mut self,
+        node: &Range<usize>,
+        features: &Features,
+        split: &Split,
+    ) -> [Range<usize>; 2] {
+        match &features.columns()[split.column as usize].codes {
+            Codes::Narrow(codes) => self.split_codes(node, codes, split),
+            Codes::Wide(codes) => self.split_codes(node, codes, split),
+        }
+    }
+
+    fn split_codes<C: Copy + Into<u32>>(
+        &mut self,
+        node: &Range<usize>,
+        codes: &[C],
+        split: &Split,
+    ) -> [Range<usize>; 2] {
+        match &split.test {
+            &CodeTest::UpTo { last, .. } => {
+                // Subtracting one wraps the missing code round to the far right.
+                let shift = u32::from(!split.missing_left);
+                let end = last + 1 - shift;
+                self.split_by(node, |row| codes[row].into().wrapping_sub(shift) < end)
+            }
+            CodeTest::Among(levels) => self.split_by(node, |row| {
+                let code = codes[row].into();
+                levels.contains(code.wrapping_sub(1) as usize)
+                    | (split.missing_left & (code == MISSING))
+            }),
+        }
+    }
+
+    /// Divides a node by any question about a row, and returns the left and right ranges.
+    #[inline]
+    pub fn split_by(
+        &mut self,
+        node: &Range<usize>,
+        mut goes_left: impl FnMut(usize) -> bool,
+    ) -> [Range<usize>; 2] {
+        let (rows, right) = (&mut self.rows[node.clone()], &mut self.spare[..node.len()]);
+        let mut n_left = 0;
+        // Each row is written to both sides, so that no branch depends on the data.
+        for position in 0..rows.len() {
+            let row = rows[position];
+            (rows[n_left], right[position - n_left]) = (row, row);
+            n_left += usize::from(goes_left(row as usize));
+        }
+        rows[n_left..].copy_from_slice(&right[..node.len() - n_left]);
+        [node.start..node.start + n_left, node.start + n_left..node.end]
+    }
+}

@@ -1,0 +1,40 @@
+//! A split on codes, and the rule on raw values that it stands for.
+
+use crate::{
+    data::{Bins, Cut, Features, MISSING},
+    tree::{LevelSet, Rule, Test},
+};
+
+/// Which observed codes go left.
+#[derive(Clone, Debug, PartialEq)]
+pub enum CodeTest {
+    /// Codes up to `last`; the node's next code is `next`. With `last == MISSING`, none.
+    UpTo { last: u32, next: u32 },
+    /// The codes of these levels. Level `l` has code `l + 1`.
+    Among(LevelSet),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Split {
+    pub column: u32,
+    pub test: CodeTest,
+    pub missing_left: bool,
+}
+
+impl Split {
+    /// The same split on raw values. `place` puts a threshold in the gap between the node's sides.
+    pub fn rule(&self, features: &Features, place: impl FnOnce(Cut) -> f64) -> Rule {
+        let test = match (&self.test, &features.columns()[self.column as usize].bins) {
+            (CodeTest::Among(levels), _) => Test::Among(levels.clone()),
+            (&CodeTest::UpTo { last: MISSING, .. }, _) => Test::AtMost(f64::NEG_INFINITY),
+            (&CodeTest::UpTo { last, .. }, Bins::Levels(_)) => {
+                Test::Among((0..last as usize).collect())
+            }
+            (&CodeTest::UpTo { last, next }, Bins::Ordered(cuts)) => Test::AtMost(place(Cut {
+                below: cuts[last as usize - 1].below,
+                above: cuts[next as usize - 2].above,
+            })),
+        };
+        Rule { column: self.column, test, missing_left: self.missing_left }
+    }
+}
