@@ -1,10 +1,17 @@
 //! `covary._core.trees`: stored forests.
 
-use covary_core::tree::{self, Flat};
-use numpy::{Element, IntoPyArray, PyReadonlyArray1};
+use covary_core::{
+    data::Table,
+    simd::Simd,
+    tree::{self, Flat},
+};
+use numpy::{Element, IntoPyArray, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::{prelude::*, types::PyDict};
 
-use crate::convert::OrRaise;
+use crate::{
+    convert::{self, OrRaise},
+    job::Job,
+};
 
 /// Draws of a forest. It never changes.
 #[pyclass(frozen, module = "covary._core.trees")]
@@ -12,6 +19,15 @@ pub struct Ensemble(pub tree::Ensemble);
 
 fn vector<T: Element + Clone>(state: &Bound<PyAny>, key: &str) -> PyResult<Vec<T>> {
     Ok(state.get_item(key)?.extract::<PyReadonlyArray1<T>>()?.as_array().to_vec())
+}
+
+type Output<'py, T> = PyResult<Bound<'py, PyArrayDyn<T>>>;
+
+impl Ensemble {
+    /// Rows go down a tree about 16 for the price of one.
+    fn cost(&self, table: Table) -> usize {
+        (self.0.n_draws() * self.0.n_trees()).saturating_mul(1 + table.n_rows() / 16)
+    }
 }
 
 #[pymethods]
@@ -59,6 +75,48 @@ impl Ensemble {
         tree::Ensemble::concatenate(parts.iter().map(|part| part.0.clone())).or_raise().map(Self)
     }
 
+    fn select(&self, draws: Vec<usize>) -> PyResult<Self> {
+        self.0.select(&draws).or_raise().map(Self)
+    }
+
+    /// One draw that predicts the mean of all the draws.
+    fn averaged(&self, py: Python) -> PyResult<Self> {
+        py.detach(|| self.0.averaged()).or_raise().map(Self)
+    }
+
+    /// (draw, row, dim).
+    fn predict<'py>(&self, job: Job, x: PyReadonlyArray2<'py, f64>) -> Output<'py, f64> {
+        let table = convert::table(&x)?;
+        let sums =
+            job.run_sized(x.py(), self.cost(table), |control| self.0.predict(table, control))?;
+        convert::array(x.py(), sums, &[self.0.n_draws(), table.n_rows(), self.0.dim()])
+    }
+
+    /// (draw, row, tree): each row's leaf, counted from 0, left to right.
+    fn leaves<'py>(&self, job: Job, x: PyReadonlyArray2<'py, f64>) -> Output<'py, u32> {
+        let table = convert::table(&x)?;
+        let leaves = job.run(x.py(), |control| self.0.leaves(table, control))?;
+        convert::array(x.py(), leaves, &[self.0.n_draws(), table.n_rows(), self.0.n_trees()])
+    }
+
+    /// (row of `a`, row of `b`): the share of all trees in which the two rows share a leaf.
+    fn similarity<'py>(
+        &self,
+        job: Job,
+        a: PyReadonlyArray2<'py, f64>,
+        b: PyReadonlyArray2<'py, f64>,
+    ) -> Output<'py, f64> {
+        let (first, second) = (convert::table(&a)?, convert::table(&b)?);
+        let shares = job.run(a.py(), |control| self.0.similarity(first, second, control))?;
+        convert::array(a.py(), shares, &[first.n_rows(), second.n_rows()])
+    }
+
+    /// (draw, column): the number of splits.
+    fn split_counts<'py>(&self, py: Python<'py>) -> Output<'py, u32> {
+        let counts = self.0.split_counts().or_raise()?;
+        convert::array(py, counts, &[self.0.n_draws(), self.0.n_columns()])
+    }
+
     #[getter]
     fn n_columns(&self) -> usize {
         self.0.n_columns()
@@ -80,6 +138,13 @@ impl Ensemble {
     }
 }
 
+/// The instruction set that the tree kernels use: "avx512", "avx2" or "portable".
+#[pyfunction]
+fn simd_path() -> &'static str {
+    Simd::best().name()
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(simd_path, module)?)?;
     module.add_class::<Ensemble>()
 }

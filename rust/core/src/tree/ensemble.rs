@@ -1,5 +1,7 @@
 //! Draws of a forest, stored so that trees with the same splits share them.
 
+use std::collections::{HashMap, hash_map::Entry};
+
 use super::Rule;
 use crate::{Error, Result, ensure};
 
@@ -10,6 +12,16 @@ pub enum Node {
     Split { rule: Rule, right: u32 },
     /// Leaves are numbered from 0, left to right.
     Leaf { index: u32 },
+}
+
+impl Node {
+    /// The node as [`Ensemble::push_shape`] takes it.
+    pub fn rule(&self) -> Option<Rule> {
+        match self {
+            Self::Split { rule, .. } => Some(rule.clone()),
+            Self::Leaf { .. } => None,
+        }
+    }
 }
 
 /// One stored tree: its nodes, and `dim` values for each leaf.
@@ -160,6 +172,25 @@ impl Ensemble {
             (values, rest) = rest.split_at(nodes.len().div_ceil(2) * self.dim);
             Tree { shape, nodes, values }
         })
+    }
+
+    /// A copy of some draws, in the order given.
+    pub fn select(&self, draws: &[usize]) -> Result<Self> {
+        let mut chosen = Self::new(self.n_columns, self.n_trees, self.dim)?;
+        let mut copies = HashMap::new();
+        for &draw in draws {
+            ensure!(draw < self.n_draws(), "there is no draw {draw} among {}", self.n_draws());
+            for tree in self.draw(draw) {
+                let shape = match copies.entry(tree.shape) {
+                    Entry::Occupied(copy) => *copy.get(),
+                    Entry::Vacant(slot) => {
+                        *slot.insert(chosen.push_shape(tree.nodes.iter().map(Node::rule))?)
+                    }
+                };
+                chosen.push_tree(shape, tree.values)?;
+            }
+        }
+        Ok(chosen)
     }
 
     /// The draws of several ensembles, one after another.

@@ -2,6 +2,8 @@
 
 mod ensemble;
 mod flat;
+mod inspect;
+mod predict;
 mod rule;
 
 pub use ensemble::{Ensemble, Node, Tree};

@@ -1,0 +1,148 @@
+//! AVX2 and AVX-512. pulp's tokens prove that the processor has them, so the calls are safe.
+
+use std::arch::x86_64::{__m256, __m256d, __m256i, __m512, __m512d, __m512i};
+
+use bytemuck::cast;
+use pulp::x86::{V3, V4};
+
+use super::lanes::{EXPANDED, Lanes};
+
+/// Byte `i` holds bit `i % 8`.
+const POWERS: u64 = 0x8040_2010_0804_0201;
+
+#[inline(always)]
+fn expand(bits: u8) -> __m256 {
+    cast(EXPANDED[usize::from(bits)].0)
+}
+
+/// The two halves of a set, for byte shuffles, which look up 16 entries.
+#[inline(always)]
+fn halves(set: &[u8; 32]) -> [u128; 2] {
+    cast(*set)
+}
+
+#[inline(always)]
+fn gather_signs(lanes: V3, low: __m256i, high: __m256i) -> u64 {
+    let low = lanes.avx2._mm256_movemask_epi8(low) as u32;
+    u64::from(low) | u64::from(lanes.avx2._mm256_movemask_epi8(high) as u32) << 32
+}
+
+#[inline(always)]
+fn in_range_32(V3 { avx2, .. }: V3, codes: __m256i, low: u8, width: u8) -> __m256i {
+    let above = avx2._mm256_sub_epi8(codes, cast([low; 32]));
+    avx2._mm256_cmpeq_epi8(avx2._mm256_min_epu8(above, cast([width; 32])), above)
+}
+
+#[inline(always)]
+fn in_set_32(V3 { avx2, .. }: V3, codes: __m256i, set: &[u8; 32]) -> __m256i {
+    let [first, second] = halves(set);
+    let nibble = cast([15_u8; 32]);
+    let byte = avx2._mm256_and_si256(avx2._mm256_srli_epi16::<3>(codes), nibble);
+    let first = avx2._mm256_shuffle_epi8(cast([first; 2]), byte);
+    let second = avx2._mm256_shuffle_epi8(cast([second; 2]), byte);
+    let bit = avx2._mm256_shuffle_epi8(cast([POWERS; 4]), avx2._mm256_and_si256(codes, nibble));
+    let found = avx2._mm256_and_si256(avx2._mm256_blendv_epi8(first, second, codes), bit);
+    avx2._mm256_cmpeq_epi8(found, bit)
+}
+
+impl Lanes for V3 {
+    const WIDTH: usize = 8;
+    const HELD: usize = 8;
+    type F32 = __m256;
+    type F64 = [__m256d; 2];
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> __m256 {
+        self.avx._mm256_set1_ps(value)
+    }
+
+    #[inline(always)]
+    fn multiply(self, a: __m256, b: __m256) -> __m256 {
+        self.avx._mm256_mul_ps(a, b)
+    }
+
+    #[inline(always)]
+    fn add_where(self, bits: &[u8], a: __m256, b: __m256) -> __m256 {
+        self.avx._mm256_add_ps(a, self.avx._mm256_and_ps(b, expand(bits[0])))
+    }
+
+    #[inline(always)]
+    fn multiply_where(self, bits: &[u8], a: __m256, b: __m256) -> __m256 {
+        self.multiply(a, self.avx._mm256_blendv_ps(self.splat(1.0), b, expand(bits[0])))
+    }
+
+    #[inline(always)]
+    fn add_where_f64(self, bits: u8, a: Self::F64, b: f64) -> Self::F64 {
+        let [low, high] = cast(expand(bits));
+        let low = cast(self.avx2._mm256_cvtepi32_epi64(low));
+        let high = cast(self.avx2._mm256_cvtepi32_epi64(high));
+        let b = self.avx._mm256_set1_pd(b);
+        [
+            self.avx._mm256_add_pd(a[0], self.avx._mm256_and_pd(b, low)),
+            self.avx._mm256_add_pd(a[1], self.avx._mm256_and_pd(b, high)),
+        ]
+    }
+
+    #[inline(always)]
+    fn in_range(self, codes: &[u8; 64], low: u8, width: u8) -> u64 {
+        let [a, b] = cast(*codes);
+        gather_signs(self, in_range_32(self, a, low, width), in_range_32(self, b, low, width))
+    }
+
+    #[inline(always)]
+    fn in_set(self, codes: &[u8; 64], set: &[u8; 32]) -> u64 {
+        let [a, b] = cast(*codes);
+        gather_signs(self, in_set_32(self, a, set), in_set_32(self, b, set))
+    }
+}
+
+impl Lanes for V4 {
+    const WIDTH: usize = 16;
+    const HELD: usize = 16;
+    type F32 = __m512;
+    type F64 = __m512d;
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> __m512 {
+        self.avx512f._mm512_set1_ps(value)
+    }
+
+    #[inline(always)]
+    fn multiply(self, a: __m512, b: __m512) -> __m512 {
+        self.avx512f._mm512_mul_ps(a, b)
+    }
+
+    #[inline(always)]
+    fn add_where(self, bits: &[u8], a: __m512, b: __m512) -> __m512 {
+        self.avx512f._mm512_mask_add_ps(a, u16::from_le_bytes([bits[0], bits[1]]), a, b)
+    }
+
+    #[inline(always)]
+    fn multiply_where(self, bits: &[u8], a: __m512, b: __m512) -> __m512 {
+        self.avx512f._mm512_mask_mul_ps(a, u16::from_le_bytes([bits[0], bits[1]]), a, b)
+    }
+
+    #[inline(always)]
+    fn add_where_f64(self, bits: u8, a: __m512d, b: f64) -> __m512d {
+        self.avx512f._mm512_mask_add_pd(a, bits, a, self.avx512f._mm512_set1_pd(b))
+    }
+
+    #[inline(always)]
+    fn in_range(self, codes: &[u8; 64], low: u8, width: u8) -> u64 {
+        let above = self.avx512bw._mm512_sub_epi8(cast(*codes), cast([low; 64]));
+        self.avx512bw._mm512_cmple_epu8_mask(above, cast([width; 64]))
+    }
+
+    #[inline(always)]
+    fn in_set(self, codes: &[u8; 64], set: &[u8; 32]) -> u64 {
+        let Self { avx512f: f, avx512bw: bw, .. } = self;
+        let (codes, nibble): (__m512i, __m512i) = (cast(*codes), cast([15_u8; 64]));
+        let [first, second] = halves(set);
+        let byte = f._mm512_and_si512(bw._mm512_srli_epi16::<3>(codes), nibble);
+        let found = bw._mm512_shuffle_epi8(cast([first; 4]), byte);
+        let in_second = bw._mm512_movepi8_mask(codes);
+        let found = bw._mm512_mask_shuffle_epi8(found, in_second, cast([second; 4]), byte);
+        let bit = bw._mm512_shuffle_epi8(cast([POWERS; 8]), f._mm512_and_si512(codes, nibble));
+        bw._mm512_test_epi8_mask(found, bit)
+    }
+}
