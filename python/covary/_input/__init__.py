@@ -1,6 +1,8 @@
 """The one input layer: users' tables and vectors in, float64 arrays out."""
 
 from covary._input.columns import as_frame
+from covary._input.containers import like, with_columns
+from covary._input.ordinal import read_ordinal
 from covary._input.schema import Schema, read_table
 from covary._input.vectors import (
     Numbers,
@@ -16,9 +18,12 @@ __all__ = [
     "Schema",
     "as_frame",
     "check_rows",
+    "like",
     "read_labels",
     "read_numbers",
+    "read_ordinal",
     "read_table",
     "read_vector",
     "read_weights",
+    "with_columns",
 ]

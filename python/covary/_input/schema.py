@@ -113,13 +113,13 @@ def read_table(data: Any, name: str = "X") -> tuple[Schema, np.ndarray]:
     names = _names(frame, name) if named else [f"x{j}" for j in range(frame.shape[1])]
     schema, values = Schema(names, named, [], []), np.empty(frame.shape, order="F")
     for j, (_, series) in enumerate(frame.items()):
-        kind, levels, values[:, j] = _learn(series, f"column {names[j]!r} of {name}")
+        kind, levels, values[:, j] = learn_column(series, f"column {names[j]!r} of {name}")
         schema.kinds.append(kind)
         schema.levels.append(levels)
     return schema, _finite(values, names, name)
 
 
-def _learn(series: pd.Series, where: str) -> tuple[Kind, list[Label] | None, np.ndarray]:
+def learn_column(series: pd.Series, where: str) -> tuple[Kind, list[Label] | None, np.ndarray]:
     kind = kind_of(series)
     if kind not in ("category", "ordered"):
         return kind, None, to_numbers(series, kind, where)

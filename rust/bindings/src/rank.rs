@@ -1,7 +1,77 @@
 //! `covary._core.rank`.
 
+use covary_core::rank::{self, Scale, Xi};
+use numpy::{PyArray2, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::{
+    convert::{OrRaise, array, table},
+    job::Job,
+};
+
+/// The operations that a cell costs to sort, or a pair of cells to compare.
+const PER_CELL: usize = 4;
+
+#[pyfunction]
+fn ranks<'py>(
+    py: Python<'py>,
+    job: Job,
+    values: PyReadonlyArray2<f64>,
+    ties: &str,
+    unit: bool,
+    seed: u64,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let table = table(&values)?;
+    let rule = (ties.parse().or_raise()?, if unit { Scale::Unit } else { Scale::Rank });
+    // numpy asks for huge pages, which makes scattered writes to a large result much faster.
+    let shape = (table.n_rows(), table.n_columns());
+    let result: Bound<PyArray2<f64>> =
+        numpy::get_array_module(py)?.call_method1("empty", (shape, "f8", "F"))?.cast_into()?;
+    let mut borrowed = result.readwrite();
+    let out = borrowed.as_slice_mut()?;
+    job.run_sized(py, out.len() * PER_CELL, |control| {
+        rank::rank_columns(table, rule, seed, out, control)
+    })?;
+    Ok(result)
+}
+
+#[pyfunction]
+fn xi(
+    py: Python,
+    job: Job,
+    x: PyReadonlyArray1<f64>,
+    y: PyReadonlyArray1<f64>,
+    n_permutations: usize,
+    seed: u64,
+) -> PyResult<(f64, usize, f64, usize)> {
+    let (x, y) = (x.as_slice()?, y.as_slice()?);
+    job.run_sized(py, x.len().saturating_mul(2 * PER_CELL + n_permutations), |control| {
+        let xi = Xi::new(x, y, seed, control)?;
+        let n_permutations = if xi.value.is_nan() { 0 } else { n_permutations };
+        Ok((xi.value, xi.n_rows(), xi.variance, xi.n_reached(n_permutations, seed, control)?))
+    })
+}
+
+type Matrix<'py, T> = Bound<'py, PyArrayDyn<T>>;
+
+#[pyfunction]
+fn dependence<'py>(
+    py: Python<'py>,
+    job: Job,
+    values: PyReadonlyArray2<f64>,
+    method: &str,
+    seed: u64,
+) -> PyResult<(Matrix<'py, f64>, Matrix<'py, i64>)> {
+    let (table, measure) = (table(&values)?, method.parse().or_raise()?);
+    let shape = [table.n_columns(); 2];
+    let size = (table.n_rows() * shape[0]).saturating_mul(shape[0] + PER_CELL);
+    let (measures, counts) =
+        job.run_sized(py, size, |control| rank::dependence(table, measure, seed, control))?;
+    Ok((array(py, measures, &shape)?, array(py, counts, &shape)?))
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(ranks, module)?)?;
+    module.add_function(wrap_pyfunction!(xi, module)?)?;
+    module.add_function(wrap_pyfunction!(dependence, module)?)
 }

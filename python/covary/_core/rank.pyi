@@ -1,0 +1,16 @@
+import numpy as np
+
+from covary._run import Job
+
+def ranks(job: Job, values: np.ndarray, ties: str, unit: bool, seed: int) -> np.ndarray:
+    """Each column's ranks; with ``unit``, over one more than its number of values."""
+
+def xi(
+    job: Job, x: np.ndarray, y: np.ndarray, n_permutations: int, seed: int
+) -> tuple[float, int, float, int]:
+    """Xi, the rows used, the null variance of √n xi, and the permutations that reach xi."""
+
+def dependence(
+    job: Job, values: np.ndarray, method: str, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The measure of each pair of columns, and the rows that the pair shares."""

@@ -1,0 +1,1 @@
+"""Ranks, measures of dependence, and nearest rows."""
