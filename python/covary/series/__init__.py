@@ -1,0 +1,1 @@
+"""Autoregressions, and simulators calibrated under an autocorrelated discrepancy."""

@@ -1,0 +1,141 @@
+"""A user's simulator: how it is called, differentiated and fitted under given errors."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from scipy.optimize import least_squares
+
+from covary import _checks
+from covary._input import read_vector
+
+# Makes the columns' errors independent, and drops the rows that are NaN in the first column.
+Whitener = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Simulator:
+    """F(x; θ), with θ's names, starting values and bounds."""
+
+    function: Callable[..., Any]
+    names: list[str]
+    by_keyword: bool
+    start: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    step: float
+
+    @classmethod
+    def of(cls, function: Any, start: Any, bounds: Any, step: float) -> "Simulator":
+        if not callable(function):
+            raise TypeError(f"simulator must be a function, not {function!r}")
+        by_keyword = isinstance(start, Mapping | pd.Series)
+        given = list(dict(start).values()) if by_keyword else np.atleast_1d(start)
+        values = np.array(read_vector(given, "start"))
+        if not len(values):
+            raise ValueError("start must hold at least one parameter")
+        names = (
+            [*map(str, dict(start))] if by_keyword else [f"theta{j}" for j in range(len(values))]
+        )
+        lower, upper = _read_bounds(bounds, names)
+        if (outside := (values < lower) | (values > upper)).any():
+            raise ValueError(f"start is outside bounds for {names[np.argmax(outside)]!r}")
+        # The wrapper lets a result pickle even if its simulator is a lambda or a local function.
+        function = joblib.wrap_non_picklable_objects(function)
+        step = _checks.number("step", step, 0, 1)
+        return cls(function, names, by_keyword, values, lower, upper, step)
+
+    def attempt(self, x: Any, theta: np.ndarray) -> np.ndarray:
+        """The output, which may not be finite. It is a copy, as a simulator may reuse a buffer."""
+        if self.by_keyword:
+            output = self.function(x, **dict(zip(self.names, theta, strict=True)))
+        else:
+            output = self.function(x, theta.copy())
+        if output is None:
+            raise TypeError("simulator must return its output, but returned None")
+        values = np.array(output, dtype=float)
+        if values.ndim == 0 or values.size != len(values):
+            raise ValueError(f"simulator must return one vector, not shape {values.shape}")
+        return values.reshape(-1)
+
+    def run(self, x: Any, theta: np.ndarray) -> np.ndarray:
+        values = self.attempt(x, theta)
+        if not (finite := np.isfinite(values)).all():
+            at = dict(zip(self.names, theta.tolist(), strict=True))
+            raise ValueError(
+                f"simulator is not finite in row {np.argmin(finite)} at {at}: check start and bounds"
+            )
+        return values
+
+    def jacobian(self, x: Any, theta: np.ndarray) -> np.ndarray:
+        """(row, parameter), by central differences that stay inside the bounds."""
+        steps = self.step * np.maximum(np.abs(theta), np.where(self.start, np.abs(self.start), 1.0))
+        columns = []
+        for j, move in enumerate(np.diag(steps)):
+            up, down = np.minimum(theta + move, self.upper), np.maximum(theta - move, self.lower)
+            columns.append((self.run(x, up) - self.run(x, down)) / (up[j] - down[j]))
+        return np.array(columns).T
+
+    def fit(self, x: Any, y: np.ndarray, theta: np.ndarray, whiten: Whitener) -> np.ndarray:
+        """The θ of least whitened squares, searching from ``theta``."""
+        first = whiten((y - self.run(x, theta))[:, None])[:, 0]
+        # With residuals of length 1, measured from theta, the first trust region holds a full
+        # Gauss-Newton step whatever the units.
+        length = float(np.linalg.norm(first)) or 1.0
+
+        def moved(change: np.ndarray) -> np.ndarray:
+            return np.clip(theta + change, self.lower, self.upper)
+
+        def residuals(change: np.ndarray) -> np.ndarray:
+            if not change.any():
+                return first / length
+            with np.errstate(all="ignore"):
+                output = self.attempt(x, moved(change))
+            if not (np.abs(output) < 1e150).all():
+                return np.full(len(first), np.inf)
+            return whiten((y - output)[:, None])[:, 0] / length
+
+        def slopes(change: np.ndarray) -> np.ndarray:
+            return whiten(_with_gaps(self.jacobian(x, moved(change)), y)) / -length
+
+        found = least_squares(
+            residuals,
+            np.zeros(len(theta)),
+            slopes,
+            (self.lower - theta, self.upper - theta),
+            "dogbox",
+            ftol=max(1e-14, 1e-7 / len(first)),
+            xtol=1e-15,
+            gtol=None,
+            x_scale="jac",
+        )
+        return moved(found.x)
+
+
+def _with_gaps(columns: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Marks y's gaps in the first column, in place."""
+    columns[np.isnan(y), 0] = np.nan
+    return columns
+
+
+def _read_bounds(bounds: Any, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    if not isinstance(bounds, Mapping | None):
+        if len(bounds) != len(names):
+            raise ValueError(
+                f"bounds must hold a (lower, upper) for each of {len(names)} parameters"
+            )
+        bounds = dict(zip(names, bounds, strict=True))
+    lower, upper = np.full(len(names), -np.inf), np.full(len(names), np.inf)
+    for name, pair in (bounds or {}).items():
+        j = names.index(_checks.choice("each key of bounds", name, names))
+        if np.shape(pair) != (2,):
+            raise ValueError(f"bounds for {name!r} must be (lower, upper), not {pair!r}")
+        for ends, end in zip((lower, upper), pair, strict=True):
+            if end is not None:
+                ends[j] = _checks.number(f"bounds for {name!r}", end, ends="[]")
+        if lower[j] >= upper[j]:
+            raise ValueError(f"bounds for {name!r} must have lower below upper, not {pair!r}")
+    return lower, upper
