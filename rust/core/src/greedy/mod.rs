@@ -3,6 +3,7 @@
 //! A grower keeps its rows in a [`Partition`], sums a node's rows by code in a [`Tally`], judges
 //! the cuts that [`scan`] offers, and applies the [`Split`] that it likes.
 
+pub mod boost;
 mod partition;
 mod scan;
 mod split;

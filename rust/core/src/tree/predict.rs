@@ -5,14 +5,14 @@
 
 use std::ops::Range;
 
-use super::{Ensemble, Node};
+use super::{Ensemble, Node, Rule};
 use crate::{
     Result,
     data::{ROW_BLOCK, Table},
     ensure,
     error::try_filled,
     run::Control,
-    simd::{Mask, Masks, Simd},
+    simd::{Halves, Mask, Masks, Simd},
 };
 
 const ROWS_PER_TASK: usize = 1024;
@@ -20,10 +20,10 @@ const DRAWS_PER_TASK: usize = 128;
 /// So many trees' masks stay in the cache together.
 const TREES_PER_GROUP: usize = 256;
 /// Fewer rows than this walk down the trees one by one.
-const FEW_ROWS: usize = 6;
+pub(crate) const FEW_ROWS: usize = 6;
 
 /// Sends a block of rows down trees.
-pub(super) struct Router<'a> {
+pub(crate) struct Router<'a> {
     table: Table<'a>,
     rows: Range<usize>,
     /// Padded copies of the columns that splits have asked for.
@@ -43,23 +43,29 @@ impl<'a> Router<'a> {
         self.rows.len().next_multiple_of(ROW_BLOCK)
     }
 
+    /// Divides a set of rows by a rule.
+    #[inline]
+    pub fn split(&mut self, rows: Mask, rule: &Rule) -> Halves {
+        let (column, n_padded) = (rule.column as usize, self.n_padded());
+        let values = &mut self.columns[column];
+        if values.is_empty() {
+            values.extend_from_slice(&self.table.column(column)[self.rows.clone()]);
+            values.resize(n_padded, 0.0);
+        }
+        self.masks.split_values(rows, values, rule)
+    }
+
     /// Replaces `leaves` with the rows of each leaf of a shape.
     pub fn route(&mut self, nodes: &[Node], leaves: &mut Vec<Mask>) {
         leaves.drain(..).for_each(|mask| self.masks.release(mask));
-        let (mut here, n_padded) = (Masks::ALL, self.n_padded());
+        let mut here = Masks::ALL;
         for node in nodes {
             let Node::Split { rule, .. } = node else {
                 leaves.push(here);
                 here = self.pending.pop().unwrap_or(Masks::ALL);
                 continue;
             };
-            let values = &mut self.columns[rule.column as usize];
-            if values.is_empty() {
-                values
-                    .extend_from_slice(&self.table.column(rule.column as usize)[self.rows.clone()]);
-                values.resize(n_padded, 0.0);
-            }
-            let halves = self.masks.split_values(here, values, rule);
+            let halves = self.split(here, rule);
             self.masks.release(here);
             self.pending.push(halves.right);
             here = halves.left;
@@ -94,7 +100,7 @@ pub(super) fn tasks<T>(out: &mut [T], n_rows: usize, width: usize) -> Vec<Task<'
 }
 
 impl Ensemble {
-    pub(super) fn check_table(&self, table: Table) -> Result<()> {
+    pub(crate) fn check_table(&self, table: Table) -> Result<()> {
         let (found, expected) = (table.n_columns(), self.n_columns());
         ensure!(
             found == expected,

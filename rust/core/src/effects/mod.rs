@@ -1,0 +1,9 @@
+//! What a sum of trees says of one predictor or a pair: partial dependence and interactions.
+
+mod background;
+mod dependence;
+mod interaction;
+
+pub use background::Background;
+pub use dependence::{Axis, partial_dependence};
+pub use interaction::{Cells, Interactions, interactions};
