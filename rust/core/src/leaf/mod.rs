@@ -1,1 +1,104 @@
 //! Leaf models: sufficient statistics, marginal likelihood and draws.
+//!
+//! A leaf model owns the working columns that a forest streams over. They always include every
+//! tree's current values, except for the [`Shifts`] that the next pass will apply.
+
+mod constant;
+mod rate;
+mod regression;
+
+pub use constant::Constant;
+pub use rate::Rate;
+pub use regression::Regression;
+
+use crate::{
+    random::Rng,
+    simd::{Blocks, Mask, Masks},
+};
+
+/// Changes to leaf values that the working columns have not yet seen.
+#[derive(Clone, Debug, Default)]
+pub struct Shifts {
+    pub masks: Vec<Mask>,
+    /// For each of a leaf's values, its [`Leaf::shift`] on each mask.
+    pub by: Vec<Vec<f32>>,
+}
+
+impl Shifts {
+    pub fn new(dim: usize) -> Self {
+        Self { masks: Vec::new(), by: vec![Vec::new(); dim] }
+    }
+
+    #[inline(always)]
+    pub fn push<L: Leaf>(&mut self, mask: Mask, old: &[f64], new: &[f64]) {
+        self.masks.push(mask);
+        for ((by, &old), &new) in self.by[..old.len()].iter_mut().zip(old).zip(new) {
+            by.push(L::shift(old, new));
+        }
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.masks.clear();
+        self.by.iter_mut().for_each(Vec::clear);
+    }
+
+    #[inline(always)]
+    fn of(&self, value: usize) -> (&[Mask], &[f32]) {
+        (&self.masks, &self.by[value])
+    }
+}
+
+/// Disjoint sets of rows, and their sizes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sets<'a> {
+    pub masks: &'a [Mask],
+    pub counts: &'a [u32],
+}
+
+impl Sets<'_> {
+    /// Writes the sum of `column` over each set; without a column, each row counts as `unit`.
+    #[inline(always)]
+    fn total(&self, masks: &Masks, column: Option<&mut Blocks>, unit: f64, out: &mut [f64]) {
+        match column {
+            Some(column) => masks.sum(column, None, self.masks, out),
+            None => {
+                out.iter_mut().zip(self.counts).for_each(|(out, &n)| *out = unit * f64::from(n))
+            }
+        }
+    }
+}
+
+/// The likelihood and prior of one leaf's values. Its statistics add over rows.
+pub trait Leaf: Send + Sync {
+    /// The values in a leaf.
+    fn dim(&self) -> usize;
+    fn n_stats(&self) -> usize;
+    /// What a working column needs when a value goes from `old` to `new`.
+    fn shift(old: f64, new: f64) -> f32;
+    /// Applies `shifts`, then writes each set's statistics into zeroed `out`, as (statistic, set).
+    fn stream(&mut self, masks: &Masks, shifts: &Shifts, sets: Sets, out: &mut [f64]);
+    /// Makes `stats` what they would be if their rows' leaf held zeros and not `values`.
+    fn withdraw(&self, stats: &mut [f64], values: &[f64]);
+    /// The log marginal likelihood, less terms that add over rows. `stat(i)` is statistic `i`.
+    fn score(&self, stat: impl Fn(usize) -> f64) -> f64;
+    fn draw(&self, stats: &[f64], rng: &mut Rng, values: &mut [f64]);
+    /// Statistic `stat` of each row, as the product of two optional columns and a constant.
+    fn row_factors(&self, stat: usize) -> ([Option<&Blocks>; 2], f32);
+    /// Which two statistics have a ratio that orders groups of rows by their likely value.
+    fn tendency(&self) -> [usize; 2] {
+        [1, 0]
+    }
+}
+
+/// A leaf for independent normal outcomes, whose values have standard normal priors.
+///
+/// Values are laid out as (basis column, outcome).
+pub trait Gaussian: Leaf {
+    /// Sets the rows' weights and the columns that multiply the values; none means a constant.
+    fn set_design(&mut self, weights: Option<&[f64]>, basis: &[Vec<f64>]) -> crate::Result<()>;
+    /// Sets one outcome's residuals, and their precision at weight 1.
+    fn set_outcome(&mut self, outcome: usize, residual: &[f64], precision: f64);
+    /// Adds `factor` times the change in each row's sum of value `value`, since `set_outcome`.
+    fn add_change(&self, value: usize, factor: f64, out: &mut [f64]);
+}

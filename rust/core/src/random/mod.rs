@@ -1,7 +1,9 @@
 //! Random streams, and the draws that several samplers need.
 
+mod canonical;
 mod draw;
 
+pub use canonical::{Canonical, triangle};
 pub use draw::*;
 use rand::SeedableRng;
 

@@ -7,6 +7,7 @@
 mod blocks;
 mod lanes;
 mod masks;
+mod math;
 mod split;
 mod stream;
 #[cfg(test)]
@@ -18,7 +19,8 @@ use std::sync::OnceLock;
 
 pub use blocks::Blocks;
 pub use masks::{Mask, Masks};
-pub use split::{Halves, Selector};
+pub use math::{exp, ln};
+pub use split::Halves;
 pub use stream::{Add, Multiply, Operation};
 
 /// An instruction set that this processor has.

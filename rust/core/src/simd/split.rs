@@ -3,19 +3,9 @@
 use super::{Mask, Masks, Simd, dispatch, lanes::Lanes, masks::Word};
 use crate::{
     data::Codes,
+    greedy::{CodeTest, Split},
     tree::{LevelSet, Rule, Test},
 };
-
-/// The codes that go left.
-#[derive(Clone, Copy, Debug)]
-pub enum Selector<'a> {
-    /// From `low` to `high`, both included.
-    Range {
-        low: u32,
-        high: u32,
-    },
-    Set(&'a LevelSet),
-}
 
 /// Two new sets, and the size of the first.
 #[derive(Clone, Copy, Debug)]
@@ -25,12 +15,23 @@ pub struct Halves {
     pub n_left: u32,
 }
 
+/// One bit for each byte code: the missing code, then the levels.
+fn code_set(LevelSet(words): &LevelSet, missing: bool) -> [u8; 32] {
+    let mut carry = u64::from(missing);
+    bytemuck::cast([0, 1, 2, 3].map(|i| {
+        let word = words.get(i).copied().unwrap_or(0);
+        (word << 1 | std::mem::replace(&mut carry, word >> 63)).to_le_bytes()
+    }))
+}
+
 impl Masks {
-    /// Divides `parent` by a column's codes.
-    pub fn split(&mut self, parent: Mask, codes: &Codes, selector: Selector) -> Halves {
-        match (codes, selector) {
-            (Codes::Narrow(codes), Selector::Range { low, high }) => {
-                let (codes, low, width) = (codes.as_chunks().0, low as u8, (high - low) as u8);
+    /// Divides `parent` by the codes of the split's column.
+    #[inline]
+    pub fn split(&mut self, parent: Mask, codes: &Codes, split: &Split) -> Halves {
+        let low = u32::from(!split.missing_left);
+        match (codes, &split.test) {
+            (Codes::Narrow(codes), &CodeTest::UpTo { last, .. }) => {
+                let (codes, low, width) = (codes.as_chunks().0, low as u8, (last - low) as u8);
                 dispatch!(self.simd, |lanes| {
                     self.divide(
                         parent,
@@ -40,9 +41,8 @@ impl Masks {
                     )
                 })
             }
-            (Codes::Narrow(codes), Selector::Set(LevelSet(words))) => {
-                let word = |i: usize| words.get(i).map_or([0; 8], |word| word.to_le_bytes());
-                let (codes, set) = (codes.as_chunks().0, bytemuck::cast([0, 1, 2, 3].map(word)));
+            (Codes::Narrow(codes), CodeTest::Among(levels)) => {
+                let (codes, set) = (codes.as_chunks().0, code_set(levels, split.missing_left));
                 dispatch!(self.simd, |lanes| {
                     self.divide(
                         parent,
@@ -52,11 +52,13 @@ impl Masks {
                     )
                 })
             }
-            (Codes::Wide(codes), Selector::Range { low, high }) => {
-                self.split_by(parent, codes, |code| code.wrapping_sub(low) <= high - low)
+            (Codes::Wide(codes), &CodeTest::UpTo { last, .. }) => {
+                self.split_by(parent, codes, |code| code.wrapping_sub(low) <= last - low)
             }
-            (Codes::Wide(codes), Selector::Set(set)) => {
-                self.split_by(parent, codes, |code| set.contains(code as usize))
+            (Codes::Wide(codes), CodeTest::Among(levels)) => {
+                let mut left = vec![split.missing_left];
+                left.extend((0..=64 * levels.0.len()).map(|level| levels.contains(level)));
+                self.split_by(parent, codes, |code| left[(code as usize).min(left.len() - 1)])
             }
         }
     }

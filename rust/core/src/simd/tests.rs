@@ -3,6 +3,7 @@
 use super::*;
 use crate::{
     data::{Codes, ROW_BLOCK},
+    greedy::{CodeTest, Split},
     random::{self, Rng},
     tree::{LevelSet, Rule, Test},
 };
@@ -23,8 +24,9 @@ fn bytes(rng: &mut Rng, n: usize) -> Vec<u8> {
 
 /// More sets than one pass holds, which overlap.
 fn random_sets(masks: &mut Masks, rng: &mut Rng) -> Vec<Mask> {
-    let selector = Selector::Range { low: 0, high: 100 };
-    let mut set = |_| masks.split(Masks::ALL, &Codes::Narrow(bytes(rng, masks.n_rows())), selector);
+    let split =
+        &Split { column: 0, test: CodeTest::UpTo { last: 100, next: 101 }, missing_left: true };
+    let mut set = |_| masks.split(Masks::ALL, &Codes::Narrow(bytes(rng, masks.n_rows())), split);
     (0..19).map(|i| set(i).left).collect()
 }
 
@@ -44,10 +46,15 @@ fn splits_agree_with_a_loop() {
         for codes in
             [Codes::Narrow(narrow.clone()), Codes::Wide(narrow.iter().map(|&c| c.into()).collect())]
         {
-            let halves = masks.split(parent, &codes, Selector::Range { low: 1, high: 200 });
-            check(masks, halves, &|code| (1..=200).contains(&code));
-            let halves = masks.split(parent, &codes, Selector::Set(&set));
-            check(masks, halves, &|code| set.contains(code.into()));
+            for missing_left in [false, true] {
+                let split = |test| Split { column: 0, test, missing_left };
+                let halves =
+                    masks.split(parent, &codes, &split(CodeTest::UpTo { last: 200, next: 201 }));
+                check(masks, halves, &|code| if code == 0 { missing_left } else { code <= 200 });
+                let halves = masks.split(parent, &codes, &split(CodeTest::Among(set.clone())));
+                let level = |code: u8| code.checked_sub(1).map(usize::from);
+                check(masks, halves, &|code| level(code).map_or(missing_left, |l| set.contains(l)));
+            }
         }
         let value = |code: u8| if code < 20 { f64::NAN } else { code.into() };
         let values: Vec<f64> = narrow.iter().map(|&code| value(code)).collect();
@@ -110,4 +117,13 @@ fn double_sums_agree_with_a_loop() {
         masks.add_to(&mut out, &terms);
         assert_eq!(out, expected);
     }
+}
+
+#[test]
+fn logarithm_and_exponential_agree_with_the_standard_library() {
+    for x in (-70_000..70_000).map(|i| f64::from(i) * 0.009_973) {
+        assert!((exp(x) / x.exp() - 1.0).abs() < 1e-12, "exp({x})");
+        assert!((ln(x.exp()) - x).abs() < 1e-12, "ln(exp({x}))");
+    }
+    assert_eq!(exp(f64::NEG_INFINITY), 0.0);
 }

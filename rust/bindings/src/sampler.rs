@@ -1,7 +1,0 @@
-//! `covary._core.sampler`.
-
-use pyo3::prelude::*;
-
-pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
-    Ok(())
-}

@@ -1,0 +1,135 @@
+//! What every forest in a model does, whatever its leaves.
+
+use super::{State, Trace};
+use crate::{
+    Error, Result, ensure,
+    forest::{Forest, GrowthSettings, Sparsity, TreeSettings},
+    leaf::{Leaf, Rate},
+    run::Control,
+};
+
+/// Working columns are in single precision, so sums over trees are rebuilt after this many sweeps.
+const SWEEPS_PER_REBUILD: usize = 64;
+
+#[derive(Clone, Debug)]
+pub struct ForestSettings {
+    pub n_trees: usize,
+    pub trees: TreeSettings,
+    pub growth: GrowthSettings,
+    /// The columns' shares have a Dirichlet prior, and are sampled after this many sweeps.
+    pub sparse_after: Option<usize>,
+}
+
+/// A forest, with the way it is sampled and its prior over columns.
+pub struct Trees {
+    pub forest: Forest,
+    growth: GrowthSettings,
+    sparsity: Option<(Sparsity, usize)>,
+    n_sweeps: usize,
+}
+
+impl Trees {
+    pub fn new(settings: &ForestSettings, dim: usize, state: &State) -> Result<Self> {
+        let forest = Forest::new(state.features.clone(), &settings.trees, settings.n_trees, dim)?;
+        let sparsity = settings.sparse_after.map(|delay| (Sparsity::new(&forest), delay));
+        Ok(Self { forest, growth: settings.growth, sparsity, n_sweeps: 0 })
+    }
+
+    pub fn update(
+        &mut self,
+        leaf: &mut impl Leaf,
+        state: &mut State,
+        control: &Control,
+    ) -> Result<()> {
+        match state.growing {
+            true => self.forest.regrow(leaf, self.growth, &mut state.rng, control)?,
+            false => self.forest.sweep(leaf, &mut state.rng, control)?,
+        }
+        self.n_sweeps += 1;
+        if let Some((sparsity, delay)) = &mut self.sparsity
+            && self.n_sweeps > *delay
+        {
+            sparsity.update(&mut self.forest, &mut state.rng);
+        }
+        Ok(())
+    }
+
+    pub fn is_due_for_rebuild(&self) -> bool {
+        self.n_sweeps.is_multiple_of(SWEEPS_PER_REBUILD)
+    }
+
+    pub fn record(&self, trace: &mut Trace) -> Result<()> {
+        if let Some((sparsity, _)) = &self.sparsity {
+            trace.push("split_shares", &self.forest.shares())?;
+            trace.push("concentration", &[sparsity.concentration])?;
+        }
+        self.forest.record(&mut trace.forest)
+    }
+
+    pub fn restore(&mut self, draw: &Trace) -> Result<()> {
+        if let Some((sparsity, delay)) = &mut self.sparsity
+            && let Some(shares) = draw.get("split_shares", self.forest.shares().len())?
+            && let Some(&[concentration]) = draw.get("concentration", 1)?
+        {
+            ensure!(concentration > 0.0, "the concentration to start from must be positive");
+            self.forest.set_shares(shares)?;
+            (sparsity.concentration, *delay) = (concentration, 0);
+        }
+        draw.forest.as_ref().map_or(Ok(()), |stored| self.forest.restore(&stored.ensemble))
+    }
+}
+
+/// A log-linear forest, whose leaves' factors are Gamma(`shape`, `rate`).
+#[derive(Clone, Debug)]
+pub struct RatePart {
+    pub forest: ForestSettings,
+    pub shape: f64,
+    pub rate: f64,
+}
+
+/// Its owner sets the exposures before each update, and reads the rates after.
+pub struct RateForest {
+    trees: Trees,
+    pub leaf: Rate,
+}
+
+impl RateForest {
+    pub fn new(part: &RatePart, leaf: Rate, state: &State) -> Result<Self> {
+        ensure!(
+            part.shape > 0.0 && part.rate > 0.0,
+            "a leaf prior needs a positive shape and rate"
+        );
+        Ok(Self { trees: Trees::new(&part.forest, 1, state)?, leaf })
+    }
+
+    pub fn update(&mut self, state: &mut State, control: &Control) -> Result<()> {
+        self.trees.update(&mut self.leaf, state, control)?;
+        match self.trees.is_due_for_rebuild()
+            || !self.leaf.rates.iter().all(|rate| rate.is_normal())
+        {
+            true => self.rebuild(),
+            false => Ok(()),
+        }
+    }
+
+    fn rebuild(&mut self) -> Result<()> {
+        let mut logs = Vec::new();
+        self.trees.forest.sum_into(0, &mut logs);
+        self.leaf.rates.assign(logs.iter().map(|log| log.exp()));
+        match self.leaf.rates.iter().all(|rate| rate.is_normal()) {
+            true => Ok(()),
+            false => Err(Error::Numerical(
+                "a log-linear forest overflowed: narrow its leaf prior".into(),
+            )),
+        }
+    }
+
+    pub fn record(&self, trace: &mut Trace) -> Result<()> {
+        self.trees.record(trace)
+    }
+
+    pub fn restore(&mut self, draw: &Trace) -> Result<()> {
+        self.trees.restore(draw)?;
+        self.rebuild()
+    }
+}
