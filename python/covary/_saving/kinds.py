@@ -2,6 +2,17 @@
 
 # Name in a file -> "module:class".
 KINDS = {
+    "AliMikhailHaqCopula": "covary.copulas:AliMikhailHaqCopula",
+    "ClaytonCopula": "covary.copulas:ClaytonCopula",
+    "CopulaFit": "covary.copulas:CopulaFit",
+    "EmpiricalCopula": "covary.copulas:EmpiricalCopula",
+    "FrankCopula": "covary.copulas:FrankCopula",
+    "GaussianCopula": "covary.copulas:GaussianCopula",
+    "GumbelCopula": "covary.copulas:GumbelCopula",
+    "IndependenceCopula": "covary.copulas:IndependenceCopula",
+    "JoeCopula": "covary.copulas:JoeCopula",
+    "RotatedCopula": "covary.copulas:RotatedCopula",
+    "StudentCopula": "covary.copulas:StudentCopula",
     "Ensemble": "covary._core.trees:Ensemble",
     "Schema": "covary._input:Schema",
 }

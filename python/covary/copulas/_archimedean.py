@@ -1,0 +1,219 @@
+"""Archimedean copulas: everything that follows from a generator, and each family's range."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy import optimize
+
+from covary import _checks
+from covary.copulas import _generators
+from covary.copulas._base import Copula
+from covary.copulas._generators import Generator, eulerian_root
+from covary.copulas._numerics import interior, log_sum, quiet
+
+STRONGEST = 1e12
+
+
+class ArchimedeanCopula(Copula):
+    """The copula ψ(φ(u₁) + … + φ(u_d)) of a generator ψ with the inverse φ.
+
+    Args:
+        theta: The strength of the dependence.
+        dim: The number of variables.
+        names: Their names.
+    """
+
+    _kind: type[Generator]
+    _independent, _highest = 0.0, STRONGEST
+
+    def __init__(self, theta: float, dim: int = 2, *, names: Sequence[str] | None = None) -> None:
+        super().__init__(dim, names)
+        name = f"theta of the {self.title} copula of {self.dim} variables"
+        self.theta = _checks.number(name, theta, self._lowest(self.dim), self._highest, "[]")
+
+    @classmethod
+    def from_tau(cls, tau: float, dim: int = 2, *, names: Sequence[str] | None = None) -> Self:
+        """The copula with this Kendall's tau."""
+        return cls(cls._exactly("tau", tau), dim, names=names)
+
+    @classmethod
+    def from_rho(cls, rho: float, dim: int = 2, *, names: Sequence[str] | None = None) -> Self:
+        """The copula with this Spearman's rho."""
+        return cls(cls._exactly("rho", rho), dim, names=names)
+
+    @classmethod
+    def _lowest(cls, dim: int) -> float:
+        return cls._independent
+
+    @classmethod
+    def _lowest_for(cls, u: np.ndarray) -> float:
+        """The least theta at which every row has a positive density."""
+        return cls._lowest(u.shape[1])
+
+    @classmethod
+    def _generator_at(cls, theta: float) -> Generator:
+        if abs(theta - cls._independent) < 1e-100:
+            return _generators.Gumbel(1.0)
+        return cls._kind(theta)
+
+    @classmethod
+    def _measure(cls, measure: str, theta: float) -> float:
+        return getattr(cls._generator_at(theta), measure)()
+
+    @classmethod
+    def _reach(cls, measure: str) -> tuple[float, float]:
+        """The least and the greatest tau or rho of a pair."""
+        return cls._measure(measure, cls._lowest(2)), cls._measure(measure, cls._highest)
+
+    @classmethod
+    @quiet
+    def _exactly(cls, measure: str, value: float) -> float:
+        low, high = cls._reach(measure)
+        name = f"{measure} of the {cls.title} copula"
+        value = _checks.number(name, value, low - 1e-14 * abs(low), high + 1e-14, "[]")
+        return cls._nearest(measure, value)
+
+    @classmethod
+    def _nearest(cls, measure: str, value: float) -> float:
+        """The theta whose tau or rho is nearest to a value."""
+        end = cls._highest if value > 0 else cls._lowest(2)
+        if value == 0:
+            return cls._independent
+        if abs(value) >= abs(cls._measure(measure, end)):
+            return end
+
+        def theta_at(x: float) -> float:
+            return min(max(math.sinh(x), cls._lowest(2)), cls._highest)
+
+        def miss(x: float) -> float:
+            return cls._measure(measure, theta_at(x)) - value
+
+        ends = math.asinh(cls._independent), math.asinh(end)
+        if miss(ends[0]) * miss(ends[1]) >= 0:
+            return theta_at(min(ends, key=lambda x: abs(miss(x))))
+        return theta_at(optimize.brentq(miss, *ends, xtol=1e-14))
+
+    @property
+    def _generator(self) -> Generator:
+        return self._generator_at(self.theta)
+
+    @property
+    def _values(self) -> np.ndarray:
+        return np.array([self.theta])
+
+    @property
+    def _labels(self) -> list[str]:
+        return ["theta"]
+
+    def _with(self, values: np.ndarray) -> Self:
+        return self._changed(theta=float(values[0]))
+
+    def _logpdf(self, u: np.ndarray) -> np.ndarray:
+        generator = self._generator
+        joint = generator.log_derivative(log_sum(generator.log_inverse(u.T)), self.dim)
+        return joint + generator.log_slope(u.T).sum(axis=0)
+
+    def _cdf(self, u: np.ndarray) -> np.ndarray:
+        return self._generator.value(log_sum(self._generator.log_inverse(u.T)))
+
+    def _rosenblatt(self, u: np.ndarray) -> np.ndarray:
+        generator, w = self._generator, u.copy(order="F")
+        log_t = np.logaddexp.accumulate(generator.log_inverse(u.T), axis=0)
+        for j in range(1, self.dim):
+            after = generator.log_derivative(log_t[j], j)
+            ratio = np.exp(after - generator.log_derivative(log_t[j - 1], j))
+            w[:, j] = np.where(after > -np.inf, ratio, 0)
+        return w
+
+    def _extend(self, known: np.ndarray, w: np.ndarray) -> np.ndarray:
+        generator, u = self._generator, np.asfortranarray(np.hstack([known, w]))
+        log_t = log_sum(generator.log_inverse(known.T))
+        count = known.shape[1]
+        if 1 < count < self.dim and np.isneginf(generator.log_derivative(log_t, count)).any():
+            raise ValueError(f"given holds values that cannot occur together under the {self!r}")
+        for j in range(count, self.dim):
+            log_step = generator.log_step(log_t, u[:, j], j)
+            u[:, j] = generator.value(log_step)
+            log_t = log_sum(np.stack([log_t, log_step]))
+        return u
+
+    def _sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
+        """Marshall and Olkin's (1988) shared frailty, where there is one."""
+        if self.theta <= self._independent:
+            return super()._sample(rng, n)
+        log_t = np.log(rng.standard_exponential((self.dim, n)))
+        return self._generator.value(log_t - self._generator.log_frailty(rng, n)).T
+
+    def _tau(self) -> Any:
+        return self._generator.tau()
+
+    def _rho(self) -> Any:
+        return self._generator.rho()
+
+    def _tails(self) -> tuple[Any, Any, Any]:
+        return self._generator.tails()
+
+
+class ClaytonCopula(ArchimedeanCopula):
+    """Dependence in the lower tail. ``theta`` is at least −1/(dim − 1); 0 is independence."""
+
+    title, _kind = "Clayton", _generators.Clayton
+
+    @classmethod
+    def _lowest(cls, dim: int) -> float:
+        return -1 / (dim - 1)
+
+    @classmethod
+    def _lowest_for(cls, u: np.ndarray) -> float:
+        log_u = np.log(interior(u.T))
+
+        def room(theta: float) -> float:
+            return 1 + np.expm1(-theta * log_u).sum(axis=0).min()
+
+        lowest = cls._lowest(u.shape[1])
+        edge = lowest if room(lowest) >= 0 else optimize.brentq(room, lowest, 0, xtol=1e-15)
+        return edge * (1 - 1e-10)
+
+
+class GumbelCopula(ArchimedeanCopula):
+    """Dependence in the upper tail. ``theta`` is at least 1, which is independence."""
+
+    title, _kind, _independent = "Gumbel", _generators.Gumbel, 1.0
+
+
+class FrankCopula(ArchimedeanCopula):
+    """No tail dependence. ``theta`` is any number for two variables; 0 is independence.
+
+    For three variables it is at least −log 2, and the bound nears 0 as they grow in number.
+    """
+
+    title, _kind = "Frank", _generators.Frank
+
+    @classmethod
+    def _lowest(cls, dim: int) -> float:
+        return max(-math.log1p(-eulerian_root(dim - 1)), -STRONGEST)
+
+
+class JoeCopula(ArchimedeanCopula):
+    """Strong dependence in the upper tail. ``theta`` is at least 1, which is independence."""
+
+    title, _kind, _independent = "Joe", _generators.Joe, 1.0
+
+
+class AliMikhailHaqCopula(ArchimedeanCopula):
+    """Weak dependence. ``theta`` runs from −1 to 1 for two variables; 0 is independence.
+
+    For three variables it is at least √3 − 2, and the bound nears 0 as they grow in number.
+    """
+
+    title, _kind, _highest = "Ali-Mikhail-Haq", _generators.AliMikhailHaq, 1.0
+
+    @classmethod
+    def _lowest(cls, dim: int) -> float:
+        return eulerian_root(dim)
+
+    @classmethod
+    def _generator_at(cls, theta: float) -> Generator:
+        return _generators.Clayton(1.0) if theta == 1 else super()._generator_at(theta)

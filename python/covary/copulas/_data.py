@@ -1,0 +1,43 @@
+"""The tables that copulas are fitted to."""
+
+from typing import Any
+
+import numpy as np
+
+from covary._input import read_ordinal
+from covary.copulas import _points
+
+
+def read_data(data: Any, least_rows: int = 3) -> tuple[np.ndarray, list[str] | None]:
+    """A complete table of ordered values, and its columns' names if it has any."""
+    table = read_ordinal(data, "data")
+    values, (n_rows, dim) = table.values, table.values.shape
+    if not 2 <= dim <= _points.MAX_DIM:
+        raise ValueError(f"data must have from 2 to {_points.MAX_DIM:,} columns, but has {dim}")
+    if n_rows < least_rows:
+        raise ValueError(f"data must have at least {least_rows} rows, but has {n_rows}")
+    if table.names.has_duplicates:
+        repeated = table.names[table.names.duplicated()][0]
+        raise ValueError(f"data has more than one column named {repeated!r}")
+    if (missing := np.isnan(values)).any():
+        row, column = np.argwhere(missing)[0]
+        raise ValueError(
+            f"column {table.names[column]!r} of data is missing in row {row}: drop the "
+            f"{missing.any(axis=1).sum():,} incomplete rows, or fill them with covary.impute"
+        )
+    return values, None if table.labels is None else _points.checked_names(table.labels, dim)
+
+
+def check_varied(u: np.ndarray, names: list[str] | None) -> None:
+    """Refuses pseudo-observations for which no family has a best parameter."""
+    known = _points.names_or_default(names, u.shape[1])
+    if (constant := np.ptp(u, axis=0) == 0).any():
+        raise ValueError(f"column {known[constant.argmax()]!r} of data is constant")
+    correlation = np.corrcoef(u, rowvar=False)
+    for i, j in np.argwhere(np.triu(np.abs(correlation) > 1 - 1e-9, 1)):
+        twin = u[:, j] if correlation[i, j] > 0 else 1 - u[:, j]
+        if np.abs(u[:, i] - twin).max() < 1e-12:
+            raise ValueError(
+                f"columns {known[i]!r} and {known[j]!r} of data are perfectly dependent: "
+                "one is a monotone function of the other, so leave one out"
+            )

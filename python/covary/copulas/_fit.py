@@ -1,0 +1,228 @@
+"""Fitting a family of copulas, and choosing among families."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from covary import _checks, _saving
+from covary.copulas import _plots, _points
+from covary.copulas._base import Copula, Rotation
+from covary.copulas._data import check_varied, read_data
+from covary.copulas._family import METHODS, NAMES, Family
+from covary.copulas._influence import covariance
+from covary.copulas._numerics import in_blocks, quiet
+from covary.measures.ranks import rank_values
+
+_MOST_ERRORS = 2000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CopulaFit:
+    """A fitted copula.
+
+    Attributes:
+        copula: The copula at the estimates.
+        method: How it was fitted.
+        coef: The estimates of the free parameters.
+        cov: Their covariance, or None. It is NaN for an estimate on the edge of its range.
+        loglik: The log pseudo-likelihood.
+        n_rows: The number of rows.
+    """
+
+    copula: Copula
+    method: str
+    coef: pd.Series
+    cov: pd.DataFrame | None
+    loglik: float
+    n_rows: int
+
+    @property
+    def std_error(self) -> pd.Series:
+        variances = np.nan if self.cov is None else np.diag(self.cov)
+        return pd.Series(np.sqrt(variances), self.coef.index)
+
+    @property
+    def aic(self) -> float:
+        return 2 * len(self.coef) - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        return float(np.log(self.n_rows)) * len(self.coef) - 2 * self.loglik
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """The estimates with their standard errors and Wald intervals."""
+        reach = special.ndtri((1 + _checks.number("level", level, 0, 1)) / 2) * self.std_error
+        ends = {"lower": self.coef - reach, "upper": self.coef + reach}
+        return pd.DataFrame({"estimate": self.coef, "std_error": self.std_error, **ends})
+
+    def plot(self, ax: Any = None, columns: tuple[int, int] = (0, 1)) -> Any:
+        """Draws of two variables from the fitted copula."""
+        return self.copula.plot(ax, columns)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the fit to a file that ``covary.load`` reads."""
+        _saving.save(self, path)
+
+    def _heading(self) -> str:
+        return (
+            f"{self.copula.title} copula, fitted to {self.n_rows:,} rows by {self.method}: "
+            f"log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}"
+        )
+
+    def _table(self) -> pd.DataFrame:
+        return self.summary()[["estimate"]] if self.cov is None else self.summary()
+
+    def __repr__(self) -> str:
+        table = self._table().to_string(max_rows=20, float_format="{:.4g}".format, na_rep="-")
+        return f"{self._heading()}\n{table}" if len(self.coef) else self._heading()
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self._heading()}</p>{self._table().to_html(max_rows=20, na_rep='-')}"
+
+
+def fit_copula(
+    data: Any,
+    family: str | Family = "gaussian",
+    *,
+    structure: str | None = None,
+    df: float | None = None,
+    rotation: Rotation = 0,
+    method: str = "mpl",
+    std_errors: str | None = "robust",
+) -> CopulaFit:
+    """Fits a family of copulas to the dependence in a table, whatever its margins.
+
+    Args:
+        data: A table without missing values. Only its ranks are used, except by "ml".
+        family: A `Family`, or the name of one that takes ``structure``, ``df`` and ``rotation``.
+        method: "mpl" maximises the likelihood of the ranks. "itau" and "irho" match Kendall's
+            tau and Spearman's rho; after "itau", a t copula's df is fitted by likelihood. "ml"
+            takes the data as it is, for values that known margins have made uniform.
+        std_errors: "robust" ones hold even if the family is wrong, "model" ones trust it, and
+            None skips them.
+    """
+    family = Family.of(family, structure=structure, df=df, rotation=rotation)
+    u, names = uniforms(data, _checks.choice("method", method, METHODS))
+    return fit_uniforms(u, names, family, method, std_errors)
+
+
+def uniforms(data: Any, method: str = "mpl") -> tuple[np.ndarray, list[str] | None]:
+    """The values that a copula is fitted to, and their names."""
+    u, names = read_data(data)
+    if method != "ml":
+        u = rank_values(u, "average", True, None, 1)
+    elif u.min() <= 0 or u.max() >= 1:
+        raise ValueError('data must lie strictly between 0 and 1 for method="ml"; "mpl" takes any')
+    check_varied(u, names)
+    return u, names
+
+
+@quiet
+def fit_uniforms(
+    u: np.ndarray, names: list[str] | None, family: Family, method: str, std_errors: str | None
+) -> CopulaFit:
+    _checks.choice("std_errors", std_errors, ("robust", "model", None))
+    size = family._fitter.size(u.shape[1])
+    if std_errors and size > _MOST_ERRORS:
+        _checks.warn(f"standard errors are left out for more than {_MOST_ERRORS:,} parameters")
+        std_errors = None
+    copula = family._estimate(u, method, names)
+    coef, cov = copula.parameters.iloc[:size], None
+    if std_errors:
+        matrix = covariance(family, copula, u, method, std_errors == "robust")
+        cov = pd.DataFrame(matrix, coef.index, coef.index)
+        _warn_of_edges(copula, coef[~np.isfinite(np.diag(matrix))])
+    return CopulaFit(copula, method, coef, cov, float(in_blocks(copula._logpdf, u).sum()), len(u))
+
+
+def _warn_of_edges(copula: Copula, stuck: pd.Series) -> None:
+    if len(stuck):
+        name, value = next(iter(stuck.items()))
+        advice = "the Gaussian copula" if name == "df" else "another family or rotation"
+        _checks.warn(
+            f"{name} = {value:.4g} of the {copula.title} copula is at the edge of its range for "
+            f"this data, and has no standard error; {advice} may suit the data better"
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CopulaSelection:
+    """Families in order of merit.
+
+    Attributes:
+        fits: Each family's fit, by its name in ``table``. The first has standard errors.
+        criterion: "aic" or "bic".
+    """
+
+    fits: dict[str, CopulaFit]
+    criterion: str
+
+    @property
+    def best(self) -> CopulaFit:
+        return next(iter(self.fits.values()))
+
+    @property
+    def copula(self) -> Copula:
+        return self.best.copula
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Each family's scores; ``delta`` is its criterion less the best one."""
+        rows = [(len(fit.coef), fit.loglik, fit.aic, fit.bic) for fit in self.fits.values()]
+        table = pd.DataFrame(rows, list(self.fits), ["n_parameters", "loglik", "aic", "bic"])
+        return table.assign(delta=table[self.criterion] - table[self.criterion].iloc[0])
+
+    def plot(self, ax: Any = None) -> Any:
+        """How far each family is behind the best."""
+        return _plots.bars(ax, self.table["delta"], f"{self.criterion.upper()} above the best")
+
+    def __repr__(self) -> str:
+        return self.table.to_string(float_format="{:.2f}".format)
+
+    def _repr_html_(self) -> str:
+        return self.table.to_html(float_format="{:.2f}".format)
+
+
+def select_copula(
+    data: Any, families: Sequence[str | Family] | None = None, *, criterion: str = "aic"
+) -> CopulaSelection:
+    """Fits several families by pseudo-likelihood, and ranks them.
+
+    Args:
+        data: A table without missing values.
+        families: Names or `Family` objects. By default every family, with the Clayton, Gumbel and
+            Joe copulas also rotated by 180°, and for two columns by 90° and 270°.
+        criterion: "aic" or "bic".
+    """
+    _checks.choice("criterion", criterion, ("aic", "bic"))
+    u, names = uniforms(data)
+    if families is None:
+        turns = (90, 180, 270) if u.shape[1] == 2 else (180,)
+        skewed = [Family(name, rotation=r) for name in ("clayton", "gumbel", "joe") for r in turns]
+        families = [*NAMES, *skewed]
+    listed = [families] if isinstance(families, str | Family) else families
+    if not (candidates := [Family.of(family) for family in listed]):
+        raise ValueError("families must hold at least one family")
+    fits = [(family, fit_uniforms(u, names, family, "mpl", None)) for family in candidates]
+    fits.sort(key=lambda pair: (not _is_regular(pair[1]), getattr(pair[1], criterion)))
+    fits[0] = fits[0][0], fit_uniforms(u, names, fits[0][0], "mpl", "robust")
+    return CopulaSelection({_name(family, fit): fit for family, fit in fits}, criterion)
+
+
+def _is_regular(fit: CopulaFit) -> bool:
+    """Below −1/dim, Clayton's likelihood is unbounded at the edge, and so no measure of merit."""
+    return not (fit.copula.title.startswith("Clayton") and fit.coef.iloc[0] < -1 / fit.copula.dim)
+
+
+def _name(family: Family, fit: CopulaFit) -> str:
+    reversed_ = np.flatnonzero(getattr(fit.copula, "flip", []))
+    names = _points.names_or_default(fit.copula.names, fit.copula.dim)
+    parts = [fit.copula.title, family.structure, family.df and f"df {family.df:g}"]
+    if fit.copula.title.endswith("rotated"):
+        parts += [names[j] for j in reversed_]
+    return ", ".join(str(part) for part in parts if part)

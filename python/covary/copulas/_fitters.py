@@ -1,0 +1,145 @@
+"""How each kind of family finds its parameters, and differentiates its log density."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize
+
+from covary.copulas._archimedean import ArchimedeanCopula
+from covary.copulas._base import Copula, IndependenceCopula
+from covary.copulas._numerics import distinct, in_blocks, log_sum
+
+
+class Fitter:
+    """As written, for independence, which has nothing to fit.
+
+    The free parameters are the first ``size`` of the copula's. ``pairs`` is the "tau" or "rho" of
+    each pair of columns. ``steps`` is a small change for each free parameter, or 0 to hold it.
+    """
+
+    def size(self, dim: int) -> int:
+        return 0
+
+    def maximise(self, u: np.ndarray) -> Copula:
+        return IndependenceCopula(u.shape[1])
+
+    def invert(self, u: np.ndarray, measure: str, pairs: np.ndarray) -> Copula:
+        return IndependenceCopula(u.shape[1])
+
+    def inversion_changes(
+        self, copula: Copula, measure: str, pairs: np.ndarray, changes: np.ndarray
+    ) -> np.ndarray:
+        """The effect on the parameters that `invert` takes from ``pairs``, of changes to them."""
+        return changes[:, :0]
+
+    def steps(self, copula: Copula, u: np.ndarray) -> np.ndarray:
+        """Steps for derivatives: 0 for a parameter on the edge of its range."""
+        return np.empty(0)
+
+    def scores(self, copula: Copula, u: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Each row's derivative of the log density in each parameter that is not held."""
+        return slopes(lambda moved: in_blocks(moved._logpdf, u), copula, steps, len(u))
+
+    def hessian(self, copula: Copula, u: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """The mean second derivative of the log density in those parameters."""
+        size = np.count_nonzero(steps)
+        return slopes(lambda moved: self.scores(moved, u, steps).mean(0), copula, steps, size)
+
+
+def slopes(
+    function: Callable[[Copula], np.ndarray], copula: Copula, steps: np.ndarray, length: int
+) -> np.ndarray:
+    """Central differences of a vector: a column for each parameter that has a step."""
+    result = np.empty((length, np.count_nonzero(steps)))
+    for column, k in enumerate(np.flatnonzero(steps)):
+        shift = steps[k] * (np.arange(len(copula._values)) == k)
+        above, below = (function(copula._with(copula._values + s)) for s in (shift, -shift))
+        result[:, column] = (above - below) / (2 * steps[k])
+    return result
+
+
+def climb(
+    height: Callable[[float], float], start: float, low: float, high: float, step: float = 0.15
+) -> float:
+    """The top of a hill between two bounds, which may be either bound itself."""
+    tolerance = min(1e-6, (high - low) / 100)
+    here = min(max(start, low + tolerance), high - tolerance)
+    level, behind = height(here), max(here - step, low)
+    if (other := height(behind)) > level:
+        here, behind, level, step = behind, here, other, -step
+    while low < here < high:
+        ahead = min(max(here + step, low), high)
+        if not (other := height(ahead)) > level:
+            break
+        behind, here, level, step = here, ahead, other, 2 * step
+    else:
+        if level >= height(here - math.copysign(tolerance, step)):
+            return here
+        ahead = here
+    bounds, options = sorted((behind, ahead)), {"xatol": tolerance}
+    return optimize.minimize_scalar(lambda x: -height(x), bounds=bounds, options=options).x
+
+
+@dataclass(frozen=True)
+class ArchimedeanFitter(Fitter):
+    family: type[ArchimedeanCopula]
+
+    def size(self, dim: int) -> int:
+        return 1
+
+    def maximise(self, u: np.ndarray) -> Copula:
+        family, dim, loglik = self.family, u.shape[1], self._likelihood(u)
+        correlation = (u.sum(axis=1).var() / u.var(axis=0).sum() - 1) / (dim - 1)
+        tau = 2 / math.pi * math.asin(min(max(correlation, -0.999), 0.999))
+        guess = family._independent + 1.5 * tau / (1 - abs(tau))
+
+        def best_above(low: float) -> float:
+            ends = math.asinh(low), math.asinh(family._highest)
+
+            def theta_at(x: float) -> float:
+                return low if x <= ends[0] else family._highest if x >= ends[1] else math.sinh(x)
+
+            return theta_at(climb(lambda x: loglik(theta_at(x)), math.asinh(guess), *ends))
+
+        if tau > 0 and (theta := best_above(family._independent)) > family._independent:
+            return family(theta, dim)
+        # Where the support ends, the likelihood can have a second peak.
+        low = family._lowest_for(u)
+        return family(max(best_above(low), low, key=loglik), dim)
+
+    def _likelihood(self, u: np.ndarray) -> Callable[[float], float]:
+        values, positions, counts = distinct(u)
+
+        def loglik(theta: float) -> float:
+            generator = self.family._generator_at(theta)
+            inverses = generator.log_inverse(values)
+
+            def joint(cells: np.ndarray) -> np.ndarray:
+                return generator.log_derivative(log_sum(inverses.take(cells.T)), u.shape[1])
+
+            return in_blocks(joint, positions.T).sum() + counts @ generator.log_slope(values)
+
+        return loglik
+
+    def invert(self, u: np.ndarray, measure: str, pairs: np.ndarray) -> Copula:
+        theta = np.mean([self.family._nearest(measure, value) for value in pairs])
+        return self.family(max(float(theta), self.family._lowest(u.shape[1])), u.shape[1])
+
+    def inversion_changes(
+        self, copula: Copula, measure: str, pairs: np.ndarray, changes: np.ndarray
+    ) -> np.ndarray:
+        theta = float(copula._values[0])
+        step = self._step(theta, self.family._lowest(copula.dim))
+        above, below = (self.family._measure(measure, theta + s) for s in (step, -step))
+        return changes.mean(axis=1, keepdims=True) * (2 * step) / (above - below)
+
+    def steps(self, copula: Copula, u: np.ndarray) -> np.ndarray:
+        theta = float(copula._values[0])
+        low = self.family._lowest_for(u) if theta < 0.01 else self.family._lowest(copula.dim)
+        return np.array([self._step(theta, low)])
+
+    def _step(self, theta: float, low: float) -> float:
+        room = min(theta - low, self.family._highest - theta)
+        return 0.0 if room < 1e-5 else min(1e-4 * max(1, abs(theta)), room / 20)

@@ -1,0 +1,79 @@
+"""The chance that an elliptical vector lies below given limits."""
+
+import numpy as np
+from scipy import integrate, special
+
+from covary.copulas._laws import Law, Scores
+from covary.copulas._numerics import in_blocks, interior, sobol_points
+
+FINE_POINTS, ROUGH_POINTS = 2**14, 2**8
+
+
+def below(law: Law, matrix: np.ndarray, u: np.ndarray, n_points: int) -> np.ndarray:
+    """The copula at each row. ``n_points`` sets the effort where it takes quasi-Monte Carlo."""
+    dim = len(matrix)
+    if dim == 2:
+        scores = law.quantile(u.T)
+        return _below_two(law, matrix[0, 1], u.T, scores)
+    if dim == 3 and n_points == FINE_POINTS:
+        return in_blocks(lambda rows: _below_three(law, *_tightest_first(matrix, rows)), u, 128)
+    points = sobol_points(n_points, dim)
+    log_mixing = law.log_mixing_quantile(points[:, -1])
+
+    def block(rows: np.ndarray) -> np.ndarray:
+        return _below_many(law, *_tightest_first(matrix, rows), points, log_mixing)
+
+    return in_blocks(block, u, n_points)
+
+
+def _tightest_first(matrix: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row sorted, with its own matrix: the integrands are smoothest in that order."""
+    order = np.argsort(u, axis=1)
+    return matrix[order[:, :, None], order[:, None, :]], np.take_along_axis(u, order, axis=1)
+
+
+def _below_two(law: Law, r: np.ndarray, u: np.ndarray, scores: Scores) -> np.ndarray:
+    """Owen's (1956) split of a quadrant into wedges, which holds for any elliptical law."""
+    log_size = np.maximum(scores.log_size, -300)
+    sign = scores.sign[0] * scores.sign[1]
+    slope = (sign * np.exp(log_size[::-1] - log_size) - r) / np.sqrt((1 - r) * (1 + r))
+    low, high = u.min(axis=0), u.max(axis=0)
+    chance = (low + (high - (sign < 0))) / 2 - law.owen(log_size, slope).sum(axis=0)
+    return np.clip(chance, 0, low)
+
+
+def _below_three(law: Law, matrices: np.ndarray, u: np.ndarray) -> np.ndarray:
+    """The bivariate chance given the first coordinate, integrated over that coordinate."""
+    limits, given = law.quantile(u[:, 1:].T), law.given(1)
+    r = matrices[:, 0, 1:].T
+    residual = np.sqrt(1 - r * r)
+    partial = (matrices[:, 1, 2] - r[0] * r[1]) / (residual[0] * residual[1])
+
+    def integrand(share: np.ndarray, row: np.ndarray) -> np.ndarray:
+        rows = np.broadcast_to(row, share.shape).ravel().astype(int)
+        first = law.quantile(interior(share.ravel() * u[rows, 0]))
+        x, log_scale = first.at(np.newaxis).scaled()
+        gap = limits.at(np.s_[:, rows]).over(log_scale) - r[:, rows] * x
+        z = np.clip(gap / (residual[:, rows] * law.spread(x * x, log_scale, 1)), -1e100, 1e100)
+        return _below_two(given, partial[rows], given.cdf(z), Scores.of(z)).reshape(share.shape)
+
+    rows = np.arange(len(u), dtype=float)
+    found = integrate.tanhsinh(integrand, 0, 1, args=(rows,), atol=1e-11, minlevel=3, maxlevel=8)
+    return u[:, 0] * found.integral
+
+
+def _below_many(
+    law: Law, matrices: np.ndarray, u: np.ndarray, points: np.ndarray, log_mixing: np.ndarray
+) -> np.ndarray:
+    """Genz's (1992) separation of variables. The first margin is known, and serves as a control."""
+    factors, limits = np.linalg.cholesky(matrices), law.quantile(u)
+    n_rows, dim = u.shape
+    normals = np.empty((n_rows, dim - 1, len(points)))
+    chances = []
+    for j in range(dim):
+        mean = (factors[:, j, None, :j] @ normals[:, :j])[:, 0]
+        limit = limits.at(np.s_[:, j, None]).over(log_mixing)
+        chances.append(interior(special.ndtr((limit - mean) / factors[:, j, j, None])))
+        if j < dim - 1:
+            normals[:, j] = special.ndtri(interior(points[:, j] * chances[j]))
+    return u[:, 0] * np.prod(chances, axis=0).sum(axis=1) / chances[0].sum(axis=1)

@@ -1,0 +1,215 @@
+"""Estimates, their standard errors, the choice of a family, and the test of fit."""
+
+import covary
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from covary import fit_copula, goodness_of_fit, select_copula
+from covary.copulas import (
+    AliMikhailHaqCopula,
+    ClaytonCopula,
+    Family,
+    FrankCopula,
+    GaussianCopula,
+    GumbelCopula,
+    JoeCopula,
+    StudentCopula,
+)
+from covary.copulas._fitters import Fitter
+from covary.copulas._numerics import quiet
+from numpy.testing import assert_allclose
+from scipy import stats
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+CASES = [
+    (ClaytonCopula(2, 3), Family("clayton")),
+    (ClaytonCopula(-0.25), Family("clayton")),
+    (GumbelCopula(30, 4), Family("gumbel")),
+    (FrankCopula(-6), Family("frank")),
+    (JoeCopula(2).rotated(90), Family("joe", rotation=90)),
+    (AliMikhailHaqCopula(0.6, 3), Family("amh")),
+    (GaussianCopula([0.99, -0.5, -0.45]), Family("gaussian")),
+    (GaussianCopula(-0.2, 4), Family("gaussian", "exchangeable")),
+    (StudentCopula(-0.6, 4, "ar1", df=3), Family("t", "ar1", df=3)),
+    (StudentCopula([0.6, 0.2], structure="toeplitz", df=5), Family("t", "toeplitz")),
+    (StudentCopula([0.6, -0.3, 0.2], df=0.7), Family("t")),
+]
+
+
+@pytest.mark.parametrize(("truth", "family"), CASES, ids=repr)
+@pytest.mark.parametrize("method", ["mpl", "ml", "itau", "irho"])
+def test_estimates_are_near_the_truth(truth, family, method):
+    if method == "irho" and family.name == "t":
+        family = Family("t", family.structure, truth.df)
+    fit = fit_copula(truth.sample(3000, 1), family, method=method)
+    assert (np.abs(fit.coef - truth.parameters[fit.coef.index]) < 4.5 * fit.std_error).all()
+
+
+@pytest.mark.parametrize("family", [family for _, family in CASES[::2] + CASES[7::2]], ids=repr)
+def test_no_nearby_parameter_is_more_likely_even_in_a_wrong_family(family):
+    truth = StudentCopula([0.7, 0.1, 0.4], df=3) if family.name != "joe" else FrankCopula(-3)
+    u = covary.pobs(truth.sample(400, 2))
+    fit = fit_copula(u, family)
+    assert fit.loglik == pytest.approx(fit.copula.logpdf(u).sum())
+    for shift in 1e-4 * np.eye(len(fit.copula.parameters))[: len(fit.coef)]:
+        for values in (fit.copula._values + shift, fit.copula._values - shift):
+            assert fit.copula._with(values).logpdf(u).sum() < fit.loglik
+
+
+@pytest.mark.parametrize(
+    "truth", [ClaytonCopula(-0.4), ClaytonCopula(-0.8), GaussianCopula(-0.5)], ids=repr
+)
+def test_clayton_on_negative_dependence_reaches_the_grid_maximum(truth):
+    u = covary.pobs(truth.sample(300, 3))
+    grid = [ClaytonCopula(theta).logpdf(u).sum() for theta in np.linspace(-0.99, 0.2, 400)]
+    assert max(grid) <= fit_copula(u, "clayton", std_errors=None).loglik < np.inf
+
+
+@pytest.mark.parametrize(
+    ("truth", "family", "method", "digits"),
+    [
+        (GumbelCopula(2, 3), Family("clayton"), "mpl", 9),
+        (GumbelCopula(2, 3), Family("gumbel"), "itau", 9),
+        (GumbelCopula(2), Family("gumbel"), "itau", 1),
+        (GaussianCopula(0.7, 3, "ar1"), Family("gaussian", "ar1"), "irho", 9),
+        (ClaytonCopula(1, 3), Family("gaussian"), "mpl", 9),
+        (StudentCopula(0.6, df=2), Family("t", df=2), "mpl", 9),
+    ],
+    ids=repr,
+)
+def test_standard_errors_match_the_spread_of_estimates(truth, family, method, digits):
+    count, samples = 300, [truth.sample(500, seed).round(digits) for seed in range(300)]
+    spread = np.std([family._estimate(covary.pobs(u), method)._values[0] for u in samples])
+    claimed = [fit_copula(u, family, method=method).std_error.iloc[0] for u in samples[:25]]
+    noise = np.hypot(1 / np.sqrt(2 * count), stats.sem(claimed) / spread)
+    assert np.mean(claimed) / spread == pytest.approx(1, abs=3.5 * noise)
+
+
+@quiet
+def test_exact_derivatives_match_differences():
+    copula, fitter = StudentCopula([0.6, -0.3, 0.2], df=3), Family("t")._fitter
+    u = copula.sample(200, 0)
+    steps = fitter.steps(copula, u)
+    plain = Fitter()
+    assert_allclose(fitter.scores(copula, u, steps), plain.scores(copula, u, steps), atol=1e-4)
+    assert_allclose(fitter.hessian(copula, u, steps), plain.hessian(copula, u, steps), atol=1e-4)
+
+
+def test_containers_and_margins_do_not_matter(tmp_path):
+    u = StudentCopula([0.6, -0.3, 0.2]).sample(200, 0)
+    frame = pd.DataFrame(np.exp(9 * u) * 1e-20, columns=["a", "b", "c"])
+    fit = fit_copula(frame, "t")
+    assert list(fit.coef.index) == ["a ~ b", "a ~ c", "b ~ c", "df"]
+    for data in (u, u.tolist(), pl.from_pandas(frame), u[::-1]):
+        assert_allclose(fit_copula(data, "t").summary(), fit.summary(), rtol=1e-4)
+    fit.save(tmp_path / "fit")
+    assert repr(covary.load(tmp_path / "fit")) == repr(fit)
+    assert list(fit.copula.sample(2)) == ["a", "b", "c"]
+
+
+def test_an_estimate_on_the_edge_says_so():
+    with pytest.warns(UserWarning, match="edge of its range"):
+        fit = fit_copula(GaussianCopula(-0.5).sample(200, 0), "gumbel")
+    assert fit.coef["theta"] == 1 and fit.std_error.isna().all()
+
+
+def test_pairwise_estimates_are_made_valid():
+    data = np.random.default_rng(0).normal(size=(8, 12))
+    fit = fit_copula(data, "gaussian", method="itau")
+    assert np.linalg.eigvalsh(fit.copula.correlation)[0] > 0
+
+
+U = GaussianCopula(0.5).sample(30, 0)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (U[:, [0, 0]], {}, "'x0' and 'x1' of data are perfectly dependent"),
+        ({"a": U[:, 0], "b": -U[:, 0]}, {"family": "frank"}, "perfectly dependent"),
+        ({"a": U[:, 0], "b": np.ones(30)}, {}, "'b' of data is constant"),
+        ({"a": U[:, 0], "b": np.where(U[:, 1] > 0.5, np.nan, 1)}, {}, "'b' of data is missing"),
+        (U[:2], {}, "at least 3 rows"),
+        (U[:, 0], {}, "columns"),
+        (U.reshape(6, 10), {}, "unstructured|perfectly"),
+        (U, {"family": "gumble"}, "did you mean 'gumbel'"),
+        (U, {"family": "joe", "df": 3}, "df"),
+        (U, {"family": "t", "method": "irho"}, "df"),
+        (U * 3, {"method": "ml"}, "between 0 and 1"),
+    ],
+)
+def test_bad_input(data, options, message):
+    with pytest.raises(ValueError, match=message):
+        fit_copula(data, **options)
+
+
+@pytest.mark.parametrize(
+    "truth", [GumbelCopula(3).rotated(90), FrankCopula(5, 3), StudentCopula(0.5, df=2)], ids=repr
+)
+def test_selection_finds_the_family(truth):
+    selection = select_copula(truth.sample(1500, 0))
+    assert selection.table.index[0] == selection.copula.title == truth.title
+    assert selection.table["aic"].is_monotonic_increasing
+    assert (selection.best.std_error > 0).all()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"statistic": "Sn"},
+        {"statistic": "SnB"},
+        {"statistic": "SnC", "method": "itau"},
+        {"statistic": "Rn", "simulation": "multiplier"},
+        {"simulation": "multiplier", "method": "irho"},
+    ],
+    ids=str,
+)
+def test_a_wrong_family_is_rejected(options):
+    data = GumbelCopula(2).sample(300, 0)
+    test = goodness_of_fit(data, "clayton", n_replicates=49, random_state=0, **options)
+    assert test.pvalue == 1 / 50
+
+
+@pytest.mark.parametrize(
+    ("digits", "options"),
+    [(9, {}), (1, {}), (9, {"simulation": "multiplier"})],
+    ids=["bootstrap", "ties", "multiplier"],
+)
+def test_p_values_are_uniform_under_the_hypothesis(digits, options):
+    count, n_replicates = 60, 9
+    samples = [ClaytonCopula(1.5).sample(150, seed).round(digits) for seed in range(count)]
+    tests = [
+        goodness_of_fit(u, "clayton", n_replicates=n_replicates, random_state=seed, **options)
+        for seed, u in enumerate(samples)
+    ]
+    assert np.mean([test.pvalue for test in tests]) == pytest.approx(0.55, abs=3.5 * 0.29 / 60**0.5)
+
+
+def test_a_given_copula_is_tested_as_it_is():
+    data = ClaytonCopula(2).sample(300, 0)
+    assert goodness_of_fit(data, ClaytonCopula(0.7), n_replicates=49, random_state=0).pvalue == 0.02
+
+
+def test_workers_do_not_change_the_replicates():
+    import joblib
+
+    def run(n_jobs):
+        return goodness_of_fit(U, "frank", n_replicates=60, random_state=1, n_jobs=n_jobs)
+
+    with joblib.parallel_config("threading"):
+        assert np.array_equal(run(1).replicates, run(2).replicates)
+
+
+def test_plots_are_labelled():
+    from matplotlib.figure import Figure
+
+    test = goodness_of_fit(U, n_replicates=20, random_state=0)
+    for result in (
+        test,
+        fit_copula(U),
+        select_copula(U, ["frank", "joe"]),
+        covary.fit_joint(U, "joe"),
+    ):
+        assert result.plot(Figure().add_subplot()).get_xlabel()
