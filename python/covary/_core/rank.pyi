@@ -1,5 +1,4 @@
 import numpy as np
-
 from covary._run import Job
 
 def ranks(job: Job, values: np.ndarray, ties: str, unit: bool, seed: int) -> np.ndarray:

@@ -2,7 +2,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-
 from covary._run import Chains, Job
 from covary.sampler import Data, Part, Trace
 

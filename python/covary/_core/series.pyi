@@ -1,5 +1,4 @@
 import numpy as np
-
 from covary._run import Job
 
 def cross_products(

@@ -2,7 +2,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-
 from covary._run import Job
 
 def simd_path() -> str: ...

@@ -1,4 +1,12 @@
+from . import MASS as MASS
+from . import base as base
+from . import mvtnorm as mvtnorm
+from ._bridge.compare import Comparison as Comparison
+from ._bridge.crosscheck import crosscheck as crosscheck
 from ._bridge.from_r import from_r as from_r
+from ._bridge.script import run_script as run_script
+from ._bridge.session import MissingR as MissingR
+from ._bridge.session import RError as RError
 from ._bridge.to_r import to_r as to_r
 from ._generics import coef as coef
 from ._generics import logLik as logLik

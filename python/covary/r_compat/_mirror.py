@@ -20,7 +20,8 @@ class Check:
     Attributes:
         fields: Picks what to compare from covary's result. By default, all of it.
         r_fields: The source of an R function that picks the same from R's result.
-        tolerance: The difference allowed, relative to a field's largest value.
+        tolerance: The difference allowed, relative to a value's size plus its field's mean size.
+        absolute: A further difference allowed, for a value that R finds by cancellation.
         n_runs: Above 1, the result is random and does not follow R's stream. Each side then runs
             so many times, and the fields' means are compared by their Monte Carlo error.
         r_arguments: Rewrites the named arguments for the call in R.
@@ -30,6 +31,7 @@ class Check:
     fields: Callable[[Any], Any] | None = None
     r_fields: str = "identity"
     tolerance: float = 1e-10
+    absolute: float = 0.0
     n_runs: int = 1
     r_arguments: Callable[[Arguments], Arguments] | None = None
     reseed: Callable[[Arguments, int], Arguments] | None = None

@@ -42,6 +42,8 @@ def to_r(value: Any) -> Any:
             return _evaluate(value)
         case _ if hasattr(type(value), "_as_r"):
             return to_r(value._as_r())
+        case _ if isinstance(spec := getattr(value, "mirror", None), Mirror):
+            return session.function(spec.package, spec.name)
         case Mapping():
             return _list([value[key] for key in value], list(value))
         case os.PathLike():

@@ -2,6 +2,7 @@
 
 mod canonical;
 mod draw;
+pub mod r;
 
 pub use canonical::{Canonical, triangle};
 pub use draw::*;

@@ -1,0 +1,154 @@
+"""Draws from R's distributions. Each returns an array, and recycles vectors of parameters."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from covary import _checks
+from covary._input import read_vector
+from covary._run import Job
+from covary.r_compat._covariance import read_covariance, upper_root
+from covary.r_compat._mirror import mirror
+from covary.r_compat._stream import stream
+
+_fill = stream().fill
+_SURELY_FITS = 10**7
+
+
+class _Default(int):
+    """A default that R treats otherwise than the same number given by the caller."""
+
+
+_ZERO, _ONE = _Default(0), _Default(1)
+
+
+def count(name: str, value: Any) -> int:
+    """A number of draws, which R rounds down, once it is known to fit in memory."""
+    if type(value) is int and 0 <= value < _SURELY_FITS:
+        return value
+    if np.size(value) == 1:
+        value = np.ravel(value).tolist()[0]
+    whole = int(_checks.number(name, value, 0, math.inf, "[)"))
+    _checks.fits_in_memory(f"{name} = {whole:,} draws", whole)
+    return whole
+
+
+def flat(name: str, value: Any) -> np.ndarray:
+    """The numbers of a scalar, vector or matrix, in R's order."""
+    values = np.ravel(value, order="F")
+    if values.dtype.kind not in "biuf" or np.ma.is_masked(values):
+        values = read_vector(values, name)
+    return np.ascontiguousarray(values, float)
+
+
+def _parameter(name: str, value: Any) -> Any:
+    if isinstance(value, float | int):
+        return float(value)
+    if not len(values := flat(name, value)):
+        raise ValueError(f"{name} has no values")
+    return values
+
+
+def _empty(n: Any) -> np.ndarray:
+    if type(n) is int and 0 <= n < _SURELY_FITS:
+        return np.empty(n)
+    return np.empty(count("n", n) if np.size(n) == 1 else np.size(n))
+
+
+def _draw(law: str, n: Any, first: Any, second: Any = 0.0) -> np.ndarray:
+    out = _empty(n)
+    _fill(law, first, second, out)
+    return out
+
+
+@mirror("stats")
+def runif(n: Any, min: Any = 0, max: Any = 1) -> np.ndarray:
+    """Uniform draws."""
+    return _draw("unif", n, _parameter("min", min), _parameter("max", max))
+
+
+@mirror("stats")
+def rnorm(n: Any, mean: Any = 0, sd: Any = 1) -> np.ndarray:
+    """Normal draws."""
+    return _draw("norm", n, _parameter("mean", mean), _parameter("sd", sd))
+
+
+@mirror("stats")
+def rexp(n: Any, rate: Any = 1) -> np.ndarray:
+    """Exponential draws."""
+    return _draw("exp", n, _parameter("rate", rate))
+
+
+@mirror("stats")
+def rgamma(n: Any, shape: Any, rate: Any = _ONE, scale: Any = None) -> np.ndarray:
+    """Gamma draws, with a ``rate`` or a ``scale``."""
+    if scale is None:
+        rate = _parameter("rate", rate)
+        if not (rate > 0 if isinstance(rate, float) else (rate > 0).all()):
+            raise ValueError(f"rate must be positive, not {np.min(rate)}")
+        scale = 1 / rate
+    elif rate is not _ONE:
+        raise TypeError("rgamma() takes rate or scale, but not both")
+    return _draw("gamma", n, _parameter("shape", shape), _parameter("scale", scale))
+
+
+@mirror("stats")
+def rchisq(n: Any, df: Any, ncp: Any = _ZERO) -> np.ndarray:
+    """Chi-squared draws."""
+    if ncp is _ZERO:
+        return _draw("chisq", n, _parameter("df", df))
+    return _draw("noncentral", n, _parameter("df", df), _parameter("ncp", ncp))
+
+
+@mirror("stats")
+def rt(n: Any, df: Any, ncp: Any = None) -> np.ndarray:
+    """Draws of Student's t."""
+    df = _parameter("df", df)
+    if ncp is None:
+        return _draw("t", n, df)
+    _checks.number("df", np.min(df), 0)
+    _checks.number("df", np.max(df), 0)
+    shifted = rnorm(n, flat("ncp", ncp))
+    return shifted / np.sqrt(rchisq(n, df) / np.resize(df, len(shifted)))
+
+
+@mirror("stats")
+def rbeta(n: Any, shape1: Any, shape2: Any, ncp: Any = _ZERO) -> np.ndarray:
+    """Beta draws."""
+    shape1, shape2 = _parameter("shape1", shape1), _parameter("shape2", shape2)
+    if ncp is _ZERO:
+        return _draw("beta", n, shape1, shape2)
+    _checks.number("shape1", np.min(shape1), 0, ends="[)")
+    _checks.number("shape2", np.min(shape2), 0)
+    first = rchisq(n, 2 * shape1, ncp)
+    return first / (first + rchisq(n, 2 * shape2))
+
+
+@mirror("stats")
+def rbinom(n: Any, size: Any, prob: Any) -> np.ndarray:
+    """Binomial counts."""
+    return _as_counts(_draw("binom", n, _parameter("size", size), _parameter("prob", prob)))
+
+
+@mirror("stats")
+def rpois(n: Any, lambda_: Any) -> np.ndarray:
+    """Poisson counts."""
+    return _as_counts(_draw("pois", n, _parameter("lambda_", lambda_)))
+
+
+def _as_counts(draws: np.ndarray) -> np.ndarray:
+    counts = draws.view(np.int64)
+    counts[:] = draws
+    return counts
+
+
+@mirror("stats")
+def rWishart(n: Any, df: float, Sigma: Any) -> np.ndarray:
+    """Wishart draws, as an array of (row, column, draw)."""
+    root = upper_root(read_covariance(Sigma, "Sigma"), "Sigma")
+    shape = (*root.shape, max(count("n", n), 1))
+    _checks.fits_in_memory("the Wishart draws", *shape)
+    out = np.empty(math.prod(shape))
+    stream().wishart(Job(), _checks.number("df", df), root.ravel(order="F"), out)
+    return out.reshape(shape, order="F")

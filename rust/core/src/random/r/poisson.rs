@@ -1,0 +1,146 @@
+//! Poisson draws by Ahrens and Dieter's algorithm PD (1982), and the noncentral chi-squared.
+
+use std::f64::consts::TAU;
+
+use super::{
+    ChiSquared, Law, RStream, check_size, horner,
+    twister::{Shortcut, unit},
+};
+use crate::{Result, ensure};
+
+/// Below this mean, draws are by inversion.
+const LARGE: f64 = 10.0;
+
+pub struct Poisson {
+    mean: f64,
+    sd: f64,
+}
+
+impl Poisson {
+    const A: [f64; 8] =
+        [0.125006, -0.1384794, 0.1421878, -0.1661269, 0.2000118, -0.2500068, 0.3333333, -0.5];
+
+    /// The quantile at a word, from the probability of 0; none if it is beyond 35.
+    #[inline(always)]
+    fn invert(&self, word: u32, mut mass: f64) -> Option<u8> {
+        let (u, mut sum) = (unit(word), 0.0);
+        (0..=35).find(|&k| {
+            (sum, mass) = (sum + mass, mass * (self.mean / f64::from(k + 1)));
+            u <= sum
+        })
+    }
+
+    /// The Poisson probability of k, and that of a rounded normal.
+    fn masses(&self, k: f64) -> (f64, f64) {
+        let gap = self.mean - k;
+        let poisson = if k < 10.0 {
+            (1..=k as i32).fold((-self.mean).exp(), |mass, i| mass * self.mean / f64::from(i))
+        } else {
+            let (v, stirling) = (gap / k, 1.0 / (12.0 * k));
+            let exponent = match v.abs() <= 0.25 {
+                true => k * v * v * horner(&Self::A, v),
+                false => k * (1.0 + v).ln() - gap,
+            };
+            (exponent - stirling + 4.8 * stirling.powi(3)).exp() / (TAU * k).sqrt()
+        };
+        let b1 = 1.0 / (24.0 * self.mean);
+        let b2 = 0.3 * b1 * b1;
+        let b3 = b1 * b2 / 7.0;
+        let series =
+            [b3, b2 - 15.0 * b3, b1 - 6.0 * b2 + 45.0 * b3, 1.0 - b1 + 3.0 * b2 - 15.0 * b3];
+        let square = ((0.5 - gap) / self.sd).powi(2);
+        (poisson, horner(&series, square) * (-0.5 * square).exp() / (TAU.sqrt() * self.sd))
+    }
+
+    /// Keeps the rounded normal draw `z`, or replaces it.
+    #[inline(always)]
+    fn settle(&self, z: f64, stream: &mut RStream) -> f64 {
+        let k = (self.mean + self.sd * z).floor();
+        if k >= (self.mean - 1.1484).floor() {
+            return k;
+        }
+        if k >= 0.0 {
+            let u = stream.uniform();
+            let is_under = |(poisson, normal): (f64, f64)| normal - u * normal <= poisson;
+            if 6.0 * self.mean * self.mean * u >= (self.mean - k).powi(3)
+                || is_under(self.masses(k))
+            {
+                return k;
+            }
+        }
+        self.draw_under_hat(stream)
+    }
+
+    fn draw_under_hat(&self, stream: &mut RStream) -> f64 {
+        loop {
+            let e = stream.exponential();
+            let u = 2.0 * stream.uniform() - 1.0;
+            let t = 1.8 + e.copysign(u);
+            if t > -0.6744 {
+                let k = (self.mean + self.sd * t).floor();
+                let (poisson, normal) = self.masses(k);
+                if 0.1069 / self.mean * u.abs() <= (poisson - normal) * e.exp() {
+                    return k;
+                }
+            }
+        }
+    }
+}
+
+fn check_mean(name: &str, mean: f64) -> Result<()> {
+    ensure!((0.0..=1e15).contains(&mean), "{name} must lie from 0 to 1e15, not {mean:?}");
+    Ok(())
+}
+
+impl Law for Poisson {
+    fn check(lambda: f64, _: f64) -> Result<()> {
+        check_mean("lambda", lambda)
+    }
+
+    fn new(mean: f64, _: f64) -> Self {
+        Self { mean, sd: mean.sqrt() }
+    }
+
+    #[inline(always)]
+    fn draw(&self, stream: &mut RStream) -> f64 {
+        match self.mean {
+            0.0 => 0.0,
+            ..LARGE => stream.until(|word| self.invert(word, (-self.mean).exp())).into(),
+            _ => self.settle(stream.normal(), stream),
+        }
+    }
+
+    #[inline(always)]
+    fn fill(&self, stream: &mut RStream, out: &mut [f64]) {
+        let none = (-self.mean).exp();
+        match self.mean {
+            0.0 => out.fill(0.0),
+            ..LARGE => {
+                let shortcut = Shortcut::new(out.len(), |word| self.invert(word, none));
+                out.fill_with(|| stream.until(|word| shortcut.at(word)).into());
+            }
+            _ => out.fill_with(|| self.draw(stream)),
+        }
+    }
+}
+
+/// A chi-squared whose degrees of freedom grow by twice a Poisson count.
+pub struct NoncentralChiSquared {
+    count: Poisson,
+    central: ChiSquared,
+}
+
+impl Law for NoncentralChiSquared {
+    fn check(df: f64, ncp: f64) -> Result<()> {
+        check_size("df", df).and_then(|()| check_mean("ncp", ncp))
+    }
+
+    fn new(df: f64, ncp: f64) -> Self {
+        Self { count: Poisson::new(0.5 * ncp, 0.0), central: ChiSquared::new(df, 0.0) }
+    }
+
+    fn draw(&self, stream: &mut RStream) -> f64 {
+        let count = self.count.draw(stream);
+        ChiSquared::new(2.0 * count, 0.0).draw(stream) + self.central.draw(stream)
+    }
+}

@@ -1,0 +1,201 @@
+//! The Mersenne Twister (Matsumoto and Nishimura 1998), seeded and scaled as in R.
+
+use super::Law;
+use crate::{Result, ensure, simd::Simd};
+
+pub(super) const N_WORDS: usize = 624;
+const SHIFT: usize = 397;
+
+/// How a uniform becomes an index. R used `Rounding`, which is slightly uneven, before 3.6.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SampleKind {
+    Rejection,
+    Rounding,
+}
+
+#[derive(Clone, Debug)]
+pub struct RStream {
+    state: [u32; N_WORDS],
+    /// The tempered state: the outputs of this turn.
+    words: [u32; N_WORDS],
+    position: usize,
+    pub sample_kind: SampleKind,
+}
+
+impl RStream {
+    /// The stream after `set.seed(seed)`.
+    pub fn new(seed: i32) -> Self {
+        let step = |x: u32| x.wrapping_mul(69_069).wrapping_add(1);
+        let mut x = (0..51).fold(seed as u32, |x, _| step(x));
+        let state = std::array::from_fn(|_| {
+            x = step(x);
+            x
+        });
+        Self::resume(state, N_WORDS, SampleKind::Rejection)
+    }
+
+    /// The stream that has used `position` words of `state`.
+    pub fn resume(state: [u32; N_WORDS], position: usize, sample_kind: SampleKind) -> Self {
+        Self { state, words: state.map(temper), position: position.min(N_WORDS), sample_kind }
+    }
+
+    pub fn state(&self) -> (&[u32; N_WORDS], usize) {
+        (&self.state, self.position)
+    }
+
+    /// Uniform on (0, 1).
+    #[inline(always)]
+    pub fn uniform(&mut self) -> f64 {
+        unit(self.word())
+    }
+
+    #[inline(always)]
+    pub(super) fn word(&mut self) -> u32 {
+        let word = self.ahead()[0];
+        self.position += 1;
+        word
+    }
+
+    /// The words left in this turn, of which there is at least one. [`Self::skip`] uses them up.
+    #[inline(always)]
+    pub(super) fn ahead(&mut self) -> &[u32] {
+        if self.position >= N_WORDS {
+            self.turn();
+        }
+        &self.words[self.position..]
+    }
+
+    #[inline(always)]
+    pub(super) fn skip(&mut self, n_words: usize) {
+        self.position += n_words;
+    }
+
+    #[inline(never)]
+    fn turn(&mut self) {
+        Simd::best().vectorise(
+            #[inline(always)]
+            || self.regenerate(),
+        );
+    }
+
+    #[inline(always)]
+    fn regenerate(&mut self) {
+        let state = &mut self.state;
+        for i in 0..N_WORDS - SHIFT {
+            state[i] = state[i + SHIFT] ^ twist(state[i], state[i + 1]);
+        }
+        for i in N_WORDS - SHIFT..N_WORDS - 1 {
+            state[i] = state[i + SHIFT - N_WORDS] ^ twist(state[i], state[i + 1]);
+        }
+        state[N_WORDS - 1] = state[SHIFT - 1] ^ twist(state[N_WORDS - 1], state[0]);
+        for (word, &raw) in self.words.iter_mut().zip(&*state) {
+            *word = temper(raw);
+        }
+        self.position = 0;
+    }
+
+    /// The first value that `f` gives for a word.
+    #[inline(always)]
+    pub(super) fn until<T>(&mut self, f: impl Fn(u32) -> Option<T>) -> T {
+        loop {
+            if let Some(value) = f(self.word()) {
+                return value;
+            }
+        }
+    }
+
+    /// Fills `out` with a function of one word each.
+    #[inline(always)]
+    pub(super) fn map_words<T>(&mut self, mut out: &mut [T], f: impl Fn(u32) -> T) {
+        while !out.is_empty() {
+            let words = self.ahead();
+            let (now, later) = out.split_at_mut(words.len().min(out.len()));
+            now.iter_mut().zip(words).for_each(|(cell, &word)| *cell = f(word));
+            self.skip(now.len());
+            out = later;
+        }
+    }
+}
+
+#[inline(always)]
+fn twist(this: u32, next: u32) -> u32 {
+    let joined = (this & 0x8000_0000) | (next & 0x7FFF_FFFF);
+    (joined >> 1) ^ ((next & 1).wrapping_neg() & 0x9908_B0DF)
+}
+
+#[inline(always)]
+fn temper(mut y: u32) -> u32 {
+    y ^= y >> 11;
+    y ^= (y << 7) & 0x9D2C_5680;
+    y ^= (y << 15) & 0xEFC6_0000;
+    y ^ (y >> 18)
+}
+
+/// A word as a uniform. Zero moves half a step up, so that no uniform is 0.
+#[inline(always)]
+pub(super) fn unit(word: u32) -> f64 {
+    const LEAST: f64 = 0.5 / u32::MAX as f64;
+    let scaled = f64::from(word) / 4_294_967_296.0;
+    if scaled > LEAST { scaled } else { LEAST }
+}
+
+/// A monotone function of a word, tabled wherever the word's top bits settle its value.
+pub(super) struct Shortcut<T, F> {
+    settled: Vec<Option<T>>,
+    f: F,
+}
+
+impl<T: Copy + PartialEq, F: Fn(u32) -> T> Shortcut<T, F> {
+    const SHIFT: u32 = 21;
+    const N_CELLS: u32 = 1 << (32 - Self::SHIFT);
+
+    /// The table stays empty if `n_draws` would not repay it.
+    pub fn new(n_draws: usize, f: F) -> Self {
+        let n_cells = if n_draws < 3 * Self::N_CELLS as usize { 0 } else { Self::N_CELLS };
+        let settle = |top: u32| {
+            let (first, last) = (top << Self::SHIFT, !(!top << Self::SHIFT));
+            Some(f(first)).filter(|&value| value == f(last))
+        };
+        Self { settled: (0..n_cells).map(settle).collect(), f }
+    }
+
+    #[inline(always)]
+    pub fn at(&self, word: u32) -> T {
+        match self.settled.get((word >> Self::SHIFT) as usize) {
+            Some(&Some(value)) => value,
+            _ => (self.f)(word),
+        }
+    }
+}
+
+pub struct Uniform {
+    min: f64,
+    width: f64,
+}
+
+impl Law for Uniform {
+    fn check(min: f64, max: f64) -> Result<()> {
+        ensure!(
+            min <= max && (max - min).is_finite(),
+            "min and max must be finite and in order, not {min} and {max}"
+        );
+        Ok(())
+    }
+
+    fn new(min: f64, max: f64) -> Self {
+        Self { min, width: max - min }
+    }
+
+    #[inline(always)]
+    fn draw(&self, stream: &mut RStream) -> f64 {
+        if self.width == 0.0 { self.min } else { self.min + self.width * stream.uniform() }
+    }
+
+    #[inline(always)]
+    fn fill(&self, stream: &mut RStream, out: &mut [f64]) {
+        match self.width == 0.0 {
+            true => out.fill(self.min),
+            false => stream.map_words(out, |word| self.min + self.width * unit(word)),
+        }
+    }
+}
