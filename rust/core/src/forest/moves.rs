@@ -18,9 +18,9 @@ use crate::{
 };
 
 /// The chances of each move, for a tree that has a split. One without always tries to grow.
-const GROW: f64 = 0.3;
-const PRUNE: f64 = 0.3;
-const CHANGE: f64 = 0.15;
+const GROW: f64 = 0.4;
+const PRUNE: f64 = 0.4;
+const CHANGE: f64 = 0.08;
 
 /// A new split for one node, or none.
 pub struct Proposal {
