@@ -22,6 +22,9 @@ from .copulas import nearest_correlation as nearest_correlation
 from .copulas import random_correlation as random_correlation
 from .copulas import select_copula as select_copula
 from .copulas import with_margins as with_margins
+from .boosting.estimator import MultiBoostRegressor as MultiBoostRegressor
+from .effects import interactions as interactions
+from .effects import partial_dependence as partial_dependence
 from .measures.matrix import dependence as dependence
 from .measures.ranks import pobs as pobs
 from .measures.ranks import rank as rank

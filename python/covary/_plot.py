@@ -21,12 +21,14 @@ def axes(ax: Any = None, size: tuple[float, float] = (6.0, 4.0), **options: Any)
     return pyplot().figure(figsize=size, layout="constrained").add_subplot(**options)
 
 
-def panels(count: int, per_row: int = 3, size: tuple[float, float] = (4.0, 3.4)) -> list[Any]:
+def panels(
+    count: int, per_row: int = 3, size: tuple[float, float] = (4.0, 3.4), **options: Any
+) -> list[Any]:
     """``count`` axes in one new figure; ``size`` is that of each."""
     n_columns = min(count, per_row)
     n_rows = -(-count // n_columns)
     figure = pyplot().figure(figsize=(size[0] * n_columns, size[1] * n_rows), layout="constrained")
-    return [figure.add_subplot(n_rows, n_columns, i + 1) for i in range(count)]
+    return [figure.add_subplot(n_rows, n_columns, i + 1, **options) for i in range(count)]
 
 
 def text(label: object) -> str:

@@ -13,6 +13,9 @@ KINDS = {
     "JoeCopula": "covary.copulas:JoeCopula",
     "RotatedCopula": "covary.copulas:RotatedCopula",
     "StudentCopula": "covary.copulas:StudentCopula",
+    "BoostedTrees": "covary.boosting.trees:BoostedTrees",
+    "BoostingLoss": "covary.boosting.losses:Loss",
+    "MultiBoostRegressor": "covary.boosting.estimator:MultiBoostRegressor",
     "Ensemble": "covary._core.trees:Ensemble",
     "Schema": "covary._input:Schema",
 }

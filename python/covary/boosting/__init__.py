@@ -1,0 +1,1 @@
+"""Tree boosting for several outcomes."""

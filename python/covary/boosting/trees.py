@@ -1,0 +1,70 @@
+"""One outcome's boosted trees, and what can be read from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from covary import _checks
+from covary._core import boost
+from covary._core.trees import Ensemble
+from covary._run import Job
+
+
+@dataclass(frozen=True)
+class BoostedTrees:
+    """One outcome's model: ``start`` plus the sum of the trees.
+
+    Attributes:
+        start: The best constant.
+        ensemble: The trees, in order, with the learning rate applied.
+        gains: For each split in stored order, its fall in the weighted sum of squares.
+        leaf_weights: For each leaf in stored order, the weight of the rows that it was fitted to.
+    """
+
+    start: float
+    ensemble: Ensemble
+    gains: np.ndarray
+    leaf_weights: np.ndarray
+
+    def splits(self, n_trees: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The tree, column and gain of each split of the first ``n_trees`` trees."""
+        trees, columns = boost.splits(self.ensemble)
+        end = np.searchsorted(trees, n_trees)
+        return trees[:end], columns[:end], self.gains[:end]
+
+
+def scores(
+    models: Sequence[BoostedTrees], X: np.ndarray, counts: list[int], job: Job
+) -> np.ndarray:
+    """The sums of trees as (row, outcome, count), for tree counts in any order."""
+    _checks.fits_in_memory("the predictions", 2, len(X), len(models), len(counts))
+    stages = sorted(set(counts))
+    parts = [boost.predict_at(job, model.ensemble, model.start, X, stages) for model in models]
+    values = np.stack(parts, axis=1)
+    return values if stages == counts else values[:, :, np.searchsorted(stages, counts)]
+
+
+def tree_counts(n_trees: object, most: int, default: int) -> list[int]:
+    """The argument ``n_trees``, which is None, a count or several, as a list."""
+    if n_trees is None:
+        return [default]
+    listed = np.ravel(np.array(n_trees, dtype=object))
+    if not len(listed):
+        raise ValueError("n_trees must hold at least one count")
+    return [_checks.integer("n_trees", count, 0, most) for count in listed]
+
+
+def influence(
+    models: Sequence[BoostedTrees], n_trees: int, predictors: list[str], outcomes: list[str]
+) -> pd.DataFrame:
+    """The gains of each predictor's splits, summed: a row a predictor, a column an outcome."""
+    sums = [np.bincount(*model.splits(n_trees)[1:], len(predictors)) for model in models]
+    return pd.DataFrame(np.column_stack(sums), predictors, outcomes, dtype=float)
+
+
+def percent(table: pd.DataFrame, axis: int | None) -> pd.DataFrame:
+    """The table scaled to sum to 100 along ``axis``, or in all. What sums to 0 stays 0."""
+    totals = table.to_numpy().sum(axis=axis)
+    return 100 * table / np.where(totals > 0, totals, 1.0)
