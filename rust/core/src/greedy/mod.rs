@@ -9,7 +9,7 @@ mod scan;
 mod split;
 mod tally;
 
-pub use partition::Partition;
+pub use partition::{Partition, stable_partition};
 pub use scan::{Moments, Sums, scan};
 pub use split::{CodeTest, Split};
 pub use tally::{Candidate, Tally};

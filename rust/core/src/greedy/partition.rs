@@ -67,15 +67,28 @@ impl Partition {
         node: &Range<usize>,
         mut goes_left: impl FnMut(usize) -> bool,
     ) -> [Range<usize>; 2] {
-        let (rows, right) = (&mut self.rows[node.clone()], &mut self.spare[..node.len()]);
-        let mut n_left = 0;
-        // Each row is written to both sides, so that no branch depends on the data.
-        for position in 0..rows.len() {
-            let row = rows[position];
-            (rows[n_left], right[position - n_left]) = (row, row);
-            n_left += usize::from(goes_left(row as usize));
-        }
-        rows[n_left..].copy_from_slice(&right[..node.len() - n_left]);
+        let rows = &mut self.rows[node.clone()];
+        let n_left = stable_partition(rows, &mut self.spare, |row| goes_left(row as usize));
         [node.start..node.start + n_left, node.start + n_left..node.end]
     }
+}
+
+/// Moves the items that go left to the front, keeping each side's order, and counts them.
+/// `spare` is at least as long as `items`.
+#[inline]
+pub fn stable_partition<T: Copy>(
+    items: &mut [T],
+    spare: &mut [T],
+    mut goes_left: impl FnMut(T) -> bool,
+) -> usize {
+    let (length, mut n_left) = (items.len(), 0);
+    let right = &mut spare[..length];
+    // Each item is written to both sides, so that no branch depends on the data.
+    for position in 0..length {
+        let item = items[position];
+        (items[n_left], right[position - n_left]) = (item, item);
+        n_left += usize::from(goes_left(item));
+    }
+    items[n_left..].copy_from_slice(&right[..length - n_left]);
+    n_left
 }
