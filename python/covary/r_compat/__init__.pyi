@@ -1,5 +1,6 @@
 from . import MASS as MASS
 from . import base as base
+from . import mvtboost as mvtboost
 from . import mvtnorm as mvtnorm
 from ._bridge.compare import Comparison as Comparison
 from ._bridge.crosscheck import crosscheck as crosscheck
