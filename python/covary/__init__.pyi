@@ -30,6 +30,25 @@ from .measures.ranks import pobs as pobs
 from .measures.ranks import rank as rank
 
 __version__: str
+from .assessment.calibration import CalibrationCurve as CalibrationCurve
+from .assessment.calibration import PITHistogram as PITHistogram
+from .assessment.calibration import calibration_curve as calibration_curve
+from .assessment.calibration import interval_coverage as interval_coverage
+from .assessment.calibration import pit_histogram as pit_histogram
+from .assessment.conformal import ConformalRegressor as ConformalRegressor
+from .assessment.observations import observation_importance as observation_importance
+from .assessment.predictive import ReturnLevel as ReturnLevel
+from .assessment.predictive import predictive_check as predictive_check
+from .assessment.residuals import check_residuals as check_residuals
+from .assessment.scores import Decision as Decision
+from .assessment.scores import brier_score as brier_score
+from .assessment.scores import crps as crps
+from .assessment.scores import decision_score as decision_score
+from .assessment.scores import energy_score as energy_score
+from .assessment.scores import log_score as log_score
+from .assessment.scores import variogram_score as variogram_score
+from .assessment.skill import skill as skill
+from .assessment.variables import variable_importance as variable_importance
 from .series.ar import fit_ar as fit_ar
 from .series.correlogram import correlogram as correlogram
 from .series.discrepancy import calibrate_simulator as calibrate_simulator

@@ -3,7 +3,7 @@
 import functools
 import numbers
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -74,6 +74,28 @@ def watched(n_jobs: int | None, total: int, unit: str, progress: bool = True) ->
     finally:
         if bar is not None:
             bar.close()
+
+
+def in_parallel(
+    task: Callable[..., T],
+    shared: Any,
+    items: Iterable[tuple[Any, ...]],
+    total: int,
+    n_jobs: int | None,
+    progress: bool = True,
+    unit: str = "fit",
+) -> Iterator[T]:
+    """``task(shared, *item)`` for each of ``total`` items, in order, on joblib's active backend."""
+    import joblib
+
+    with watched(n_jobs, total, unit, progress) as job:
+        backend, _ = joblib.parallel.get_active_backend()
+        return_as = "generator" if backend.supports_return_generator else "list"
+        calls = (joblib.delayed(task)(shared, *item) for item in items)
+        for done, result in enumerate(joblib.Parallel(n_jobs, return_as=return_as)(calls), 1):
+            if job.report is not None:
+                job.report(done)
+            yield result
 
 
 @dataclass(frozen=True)

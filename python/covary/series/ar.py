@@ -66,11 +66,11 @@ class ARFit(TableResult):
 
     @property
     def aic(self) -> float:
-        return float(self.orders.loc[self.order, "aic"])
+        return float(self.orders["aic"][self.order])
 
     @property
     def bic(self) -> float:
-        return float(self.orders.loc[self.order, "bic"])
+        return float(self.orders["bic"][self.order])
 
     @property
     def y(self) -> pd.Series:
@@ -151,7 +151,7 @@ def fit_ar(
     optima = _fit_orders(columns, _orders(order, max_order, count, include_mean))
     logliks = {p: -best.deviance / 2 - count * math.log(unit) for p, best in optima.items()}
     if order is None:
-        order = _criteria(logliks, count, include_mean)[criterion].idxmin()
+        order = int(_criteria(logliks, count, include_mean)[criterion].argmin())
     order = int(order)
     process, covariance = _estimates(
         Likelihood(Errors(order), columns), optima[order], centre, unit

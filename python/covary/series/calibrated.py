@@ -29,10 +29,10 @@ class Uncertainty:
     cov: np.ndarray
     process: ARProcess
     noise: float
+    most_degrees: int
     cov_shifts: np.ndarray
     process_shifts: np.ndarray
     noise_shifts: np.ndarray
-    most_degrees: int
 
     def spread(
         self, slopes: np.ndarray, level: float, variance: Any = 0.0, shifts: Any = 0.0

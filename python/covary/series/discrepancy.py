@@ -161,9 +161,9 @@ class _Calibration:
         curvature = restricted.curvature(point, least=0.25)
         cov = curvature.values.beta_cov * self.unit**2 / np.outer(sizes, sizes)
         discrepancy, noise = self._variances(curvature)
-        shifts = (curvature.shifts(part, scales=True) for part in (cov, discrepancy, noise))
+        shifts = [curvature.shifts(part, scales=True) for part in (cov, discrepancy, noise)]
         process = ARProcess.from_partials(self.errors.partials(point), discrepancy[0])
-        return Uncertainty(cov[0], process, noise[0], *shifts, restricted.count)
+        return Uncertainty(cov[0], process, noise[0], restricted.count, *shifts)
 
     def _variances(self, curvature: Curvature) -> tuple[np.ndarray, np.ndarray]:
         """At each point, the variances of discrepancy and of any estimated observation error."""

@@ -150,7 +150,7 @@ class Likelihood:
         return Optimum(np.concatenate([moved, held]), 2 * self.count * float(value))
 
     def curvature(self, point: np.ndarray, least: float = 1e-8) -> "Curvature":
-        """The observed information at a maximum, taken to be at least ``least`` in any direction."""
+        """The observed information at a maximum, raised to ``least`` in any direction."""
         size = len(point)
         values = self.at(point + _CURVATURE_STEP * _stencil(size, size, crossed=True))
         rises = (values.deviance[1:] - values.deviance[0]) / (2 * _CURVATURE_STEP**2)

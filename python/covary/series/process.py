@@ -120,7 +120,7 @@ class ARProcess:
 
 
 def read_noise(data: Any, gaps: np.ndarray) -> np.ndarray:
-    """Observation variances: one, or one a point. Those missing at gaps become the others' median."""
+    """Observation variances: one, or one a point. One missing at a gap becomes the median."""
     name = "observation_variance"
     if np.ndim(data) == 0:
         return np.array([_checks.number(name, np.asarray(data).item(), 0, math.inf, "[)")])
@@ -147,7 +147,7 @@ class Forecast(TableResult):
     """What follows a series.
 
     Attributes:
-        table: For each time ahead, the ``mean``, its ``se``, and an interval, ``lower`` to ``upper``.
+        table: For each time ahead, the ``mean``, its ``se``, ``lower`` and ``upper``.
         history: The series so far.
         level: The probability inside each interval.
     """

@@ -66,7 +66,8 @@ class Simulator:
         if not (finite := np.isfinite(values)).all():
             at = dict(zip(self.names, theta.tolist(), strict=True))
             raise ValueError(
-                f"simulator is not finite in row {np.argmin(finite)} at {at}: check start and bounds"
+                f"simulator is not finite in row {np.argmin(finite)} at {at}: "
+                "check start and bounds"
             )
         return values
 

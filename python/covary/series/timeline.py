@@ -37,8 +37,8 @@ def _step(index: pd.Index) -> Any:
     if isinstance(index, pd.RangeIndex):
         return index.step
     if isinstance(index, pd.DatetimeIndex) and len(index) > 2:
-        if frequency := index.freq or pd.infer_freq(index):
-            return pd.tseries.frequencies.to_offset(frequency)
+        if frequency := index.freq or pd.DatetimeIndex(index, freq="infer").freq:
+            return frequency
         # Such as the 15th of each month.
         months = np.unique(np.diff(index.year * 12 + index.month))
         if len(months) == 1 and months[0] > 0:
@@ -60,7 +60,7 @@ def following(index: pd.Index, count: int) -> pd.Index:
         return pd.date_range(index[-1], periods=count + 1, freq=step, name=index.name)[1:]
     if isinstance(index, pd.PeriodIndex):
         ordinals = index[-1].ordinal + step * np.arange(1, count + 1)
-        return pd.PeriodIndex.from_ordinals(ordinals, freq=index.freq, name=index.name)
+        return pd.PeriodIndex.from_ordinals(ordinals, freq=index[-1].freq, name=index.name)
     return pd.Index(index.to_numpy()[-1] + step * np.arange(1, count + 1), name=index.name)
 
 

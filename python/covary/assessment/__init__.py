@@ -1,0 +1,1 @@
+"""Judging a model: scores, skill, importance, calibration and residual checks."""
