@@ -1,0 +1,253 @@
+//! The best split of one node on one column, from the node's rows in that column's order.
+
+use std::hint::select_unpredictable;
+
+use super::{
+    ranked::{Entry, Ranked},
+    target::{Moments, PerOutcome, Target},
+};
+use crate::data::MISSING;
+
+/// A split, small enough to keep for every column. [`Scanner::route`] turns it into a question.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Cut {
+    /// Sorts as the drop in the sum of squares does; 0 where no split is allowed.
+    pub merit: u64,
+    /// How many entries, or levels in their order, go to the high side.
+    position: u32,
+    /// For an ordered column, 1 if missing values go high; for a category, the outcome that orders it.
+    variant: u32,
+}
+
+impl Cut {
+    /// Non-negative floats sort as their bits do, and integers compare without branches.
+    #[inline]
+    fn merit(gain: f64) -> u64 {
+        gain.to_bits() + 1
+    }
+
+    fn or(self, other: Self) -> Self {
+        if other.merit > self.merit { other } else { self }
+    }
+}
+
+/// Which codes go to the high side.
+pub(super) enum Route<'a> {
+    Above {
+        code: u32,
+        missing_high: bool,
+    },
+    /// Levels that the node never saw go with its larger side.
+    Levels {
+        in_smaller: &'a [bool],
+        smaller_is_high: bool,
+    },
+}
+
+#[derive(Clone, Copy)]
+struct Level {
+    code: u32,
+    count: u32,
+    /// Where its sums start.
+    at: usize,
+    mean: f64,
+}
+
+pub(super) struct Scanner<'a> {
+    target: &'a Target,
+    min_leaf: usize,
+    reciprocals: Vec<f64>,
+    /// The node's size, its means, and 1/i + 1/(n - i), which turns a squared sum into a gain.
+    n: usize,
+    centre: PerOutcome<i64>,
+    weights: Vec<f64>,
+    levels: Vec<Level>,
+    level_sums: Vec<i64>,
+    in_smaller: Vec<bool>,
+    marked: Vec<u32>,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(target: &'a Target, min_leaf: usize) -> Self {
+        Self {
+            target,
+            min_leaf,
+            reciprocals: (0..=target.n_rows()).map(|i| 1.0 / i.max(1) as f64).collect(),
+            n: 0,
+            centre: PerOutcome::new(),
+            weights: Vec::new(),
+            levels: Vec::new(),
+            level_sums: Vec::new(),
+            in_smaller: Vec::new(),
+            marked: Vec::new(),
+        }
+    }
+
+    /// Turns to a node of at least twice `min_leaf` rows, to scan its columns.
+    pub fn visit(&mut self, node: &Moments) {
+        self.focus(node);
+        let reciprocals = &self.reciprocals[..=node.n];
+        self.weights.clear();
+        self.weights.extend(reciprocals.iter().zip(reciprocals.iter().rev()).map(|(a, b)| a + b));
+    }
+
+    fn focus(&mut self, node: &Moments) {
+        self.n = node.n;
+        self.centre.clear();
+        self.centre.extend(node.means.iter().map(|&mean| mean as i64));
+    }
+
+    /// Whether this node, or any below it, could split on these entries.
+    pub fn varies(&self, entries: &[Entry]) -> bool {
+        let len = entries.len();
+        len >= self.min_leaf && (len < self.n || entries[0].code != entries[len - 1].code)
+    }
+
+    /// The best cut of entries that [vary](Self::varies).
+    pub fn best(&mut self, column: &Ranked, entries: &[Entry]) -> Cut {
+        if column.is_categorical {
+            return self.best_levels(column, entries);
+        }
+        let cut = match self.centre[..] {
+            [centre] => self.sweep(entries, &[centre], &mut [0], 0),
+            _ => self.sweep(entries, &self.centre, &mut self.zeros(), 0),
+        };
+        if column.floor != MISSING || entries.len() == self.n {
+            return cut;
+        }
+        let mut missing: PerOutcome<i64> =
+            (0..self.target.dim).map(|k| -self.centred_sum(entries, k)).collect();
+        let other = self.sweep(entries, &self.centre, &mut missing, self.n - entries.len());
+        cut.or(Cut { variant: 1, ..other })
+    }
+
+    fn zeros(&self) -> PerOutcome<i64> {
+        PerOutcome::from_elem(0, self.target.dim)
+    }
+
+    fn centred_sum(&self, entries: &[Entry], outcome: usize) -> i64 {
+        let sum: i64 = entries.iter().map(|entry| self.target.get(entry.row, outcome)).sum();
+        sum - entries.len() as i64 * self.centre[outcome]
+    }
+
+    /// Moves the entries one by one to a high side that starts with `n_start` rows and `sums`.
+    ///
+    /// Inlined, so that with one outcome the inner loop vanishes and its sum stays in a register.
+    #[inline(always)]
+    fn sweep(&self, entries: &[Entry], centre: &[i64], sums: &mut [i64], n_start: usize) -> Cut {
+        let first = self.min_leaf.saturating_sub(n_start).max(1);
+        let last = (self.n - self.min_leaf).saturating_sub(n_start).min(entries.len());
+        if first > last {
+            return Cut::default();
+        }
+        let (values, dim) = (&self.target.values[..], sums.len());
+        let mut take = |entry: &Entry| {
+            let mut squares = -0.0;
+            for k in 0..dim {
+                sums[k] += i64::from(values[entry.row as usize * dim + k]) - centre[k];
+                squares += sums[k] as f64 * sums[k] as f64;
+            }
+            squares
+        };
+        for entry in &entries[..first - 1] {
+            take(entry);
+        }
+        let (mut best, mut position) = (0, 0);
+        let pairs = entries[first - 1..].iter().zip(&entries[first..]);
+        let weights = &self.weights[n_start + first..=n_start + last];
+        for (i, ((entry, next), weight)) in pairs.zip(weights).enumerate() {
+            let merit = Cut::merit(take(entry) * weight);
+            let merit = select_unpredictable(entry.code != next.code, merit, 0);
+            position = select_unpredictable(merit > best, i, position);
+            best = best.max(merit);
+        }
+        let cut = Cut { merit: best, position: (first + position) as u32, variant: 0 };
+        if last < entries.len() {
+            return cut;
+        }
+        let merit = Cut::merit(take(&entries[last - 1]) * self.weights[n_start + last]);
+        cut.or(Cut { merit, position: last as u32, variant: 0 })
+    }
+
+    /// Tries the levels in the order of each outcome's means, which for one outcome is exhaustive.
+    fn best_levels(&mut self, column: &Ranked, entries: &[Entry]) -> Cut {
+        self.sum_levels(column, entries);
+        let mut best = Cut::default();
+        for outcome in 0..self.target.dim {
+            self.order_levels(outcome);
+            let (mut count, mut sums) = (0, self.zeros());
+            for (position, level) in (1..).zip(&self.levels) {
+                count += level.count as usize;
+                sums.iter_mut().zip(&self.level_sums[level.at..]).for_each(|(sum, v)| *sum += v);
+                if count.min(self.n - count) >= self.min_leaf {
+                    let squares: f64 = sums.iter().map(|&sum| (sum as f64).powi(2)).sum();
+                    let merit = Cut::merit(squares * self.weights[count]);
+                    best = best.or(Cut { merit, position, variant: outcome as u32 });
+                }
+            }
+        }
+        best
+    }
+
+    fn sum_levels(&mut self, column: &Ranked, entries: &[Entry]) {
+        let dim = self.target.dim;
+        let mut floor = Level { code: column.floor, count: self.n as u32, at: 0, mean: 0.0 };
+        self.levels.clear();
+        self.level_sums.clear();
+        self.level_sums.resize(dim, 0);
+        for run in entries.chunk_by(|a, b| a.code == b.code) {
+            let (code, count, at) = (run[0].code, run.len() as u32, self.level_sums.len());
+            self.levels.push(Level { code, count, at, mean: 0.0 });
+            floor.count -= count;
+            for outcome in 0..dim {
+                let sum = self.centred_sum(run, outcome);
+                self.level_sums.push(sum);
+                self.level_sums[outcome] -= sum;
+            }
+        }
+        if floor.count > 0 {
+            self.levels.push(floor);
+        }
+    }
+
+    fn order_levels(&mut self, outcome: usize) {
+        for level in &mut self.levels {
+            level.mean = self.level_sums[level.at + outcome] as f64 / f64::from(level.count);
+        }
+        self.levels.sort_unstable_by(|a, b| b.mean.total_cmp(&a.mean).then(a.code.cmp(&b.code)));
+    }
+
+    /// The question that `cut` asks, which must also place rows that it was not chosen on.
+    pub fn route(
+        &mut self,
+        node: &Moments,
+        column: &Ranked,
+        entries: &[Entry],
+        cut: Cut,
+    ) -> Route<'_> {
+        if column.is_categorical {
+            self.focus(node);
+            return self.route_levels(column, entries, cut);
+        }
+        let position = cut.position as usize;
+        let below = entries.get(position).map_or(column.floor, |entry| entry.code);
+        let code =
+            if below == MISSING { below } else { below.midpoint(entries[position - 1].code) };
+        let saw_missing = column.floor == MISSING && entries.len() < node.n;
+        let missing_high = if saw_missing { cut.variant == 1 } else { 2 * position > node.n };
+        Route::Above { code, missing_high }
+    }
+
+    fn route_levels(&mut self, column: &Ranked, entries: &[Entry], cut: Cut) -> Route<'_> {
+        self.sum_levels(column, entries);
+        self.order_levels(cut.variant as usize);
+        let (high, low) = self.levels.split_at(cut.position as usize);
+        let n_high: usize = high.iter().map(|level| level.count as usize).sum();
+        let smaller_is_high = 2 * n_high <= self.n;
+        self.marked.drain(..).for_each(|code| self.in_smaller[code as usize] = false);
+        self.in_smaller.resize(self.in_smaller.len().max(column.n_bins as usize + 1), false);
+        self.marked.extend(if smaller_is_high { high } else { low }.iter().map(|level| level.code));
+        self.marked.iter().for_each(|&code| self.in_smaller[code as usize] = true);
+        Route::Levels { in_smaller: &self.in_smaller, smaller_is_high }
+    }
+}

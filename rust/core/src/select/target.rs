@@ -1,0 +1,75 @@
+//! The fit that trees explain, in fixed point.
+//!
+//! Integer sums are exact, so a subset's tree does not depend on the order in which rows are
+//! visited, nor on which other subsets grow beside it.
+
+use smallvec::SmallVec;
+
+use crate::{Result, data::Table, ensure, error::try_filled};
+
+const LARGEST: f64 = (1 << 30) as f64;
+
+/// One value for each outcome.
+pub(super) type PerOutcome<T> = SmallVec<[T; 2]>;
+
+/// Centred outcomes, row-major, on one common scale.
+pub struct Target {
+    pub(super) values: Vec<i32>,
+    pub(super) dim: usize,
+}
+
+impl Target {
+    /// Outcomes count in proportion to their variance, so the caller standardises them.
+    pub fn new(table: Table) -> Result<Self> {
+        let (n_rows, dim) = (table.n_rows(), table.n_columns());
+        ensure!(n_rows > 0 && dim > 0, "the fit is empty");
+        let mean = |k| table.column(k).iter().sum::<f64>() / n_rows as f64;
+        let means: Vec<f64> = (0..dim).map(mean).collect();
+        ensure!(means.iter().all(|mean| mean.is_finite()), "the fit must be finite");
+        let centred = |cell: usize| table.get(cell / dim, cell % dim) - means[cell % dim];
+        let reach = (0..n_rows * dim).map(|cell| centred(cell).abs()).fold(0.0, f64::max);
+        let mut values = try_filled(0, &[n_rows, dim], "the fit")?;
+        if reach > 0.0 {
+            for (cell, value) in values.iter_mut().enumerate() {
+                *value = (centred(cell) / reach * LARGEST).round() as i32;
+            }
+        }
+        Ok(Self { values, dim })
+    }
+
+    pub(super) fn n_rows(&self) -> usize {
+        self.values.len() / self.dim
+    }
+
+    #[inline]
+    pub(super) fn get(&self, row: u32, outcome: usize) -> i64 {
+        self.values[row as usize * self.dim + outcome].into()
+    }
+
+    pub(super) fn moments(&self, rows: &[u32]) -> Moments {
+        let mut moments = Moments { n: rows.len(), means: PerOutcome::new(), spread: 0.0 };
+        for outcome in 0..self.dim {
+            let (mut sum, mut squares) = (0, 0_u128);
+            for &row in rows {
+                let value = self.get(row, outcome);
+                sum += value;
+                squares += u128::from((value * value) as u64);
+            }
+            let mean = sum as f64 / rows.len().max(1) as f64;
+            // In two parts, because converting 128 bits at once is a slow library call.
+            let squares =
+                (squares >> 32) as i64 as f64 * 2_f64.powi(32) + f64::from(squares as u32);
+            moments.spread += (squares - mean * sum as f64).max(0.0);
+            moments.means.push(mean);
+        }
+        moments
+    }
+}
+
+/// What the training rows of a node hold.
+pub(super) struct Moments {
+    pub n: usize,
+    pub means: PerOutcome<f64>,
+    /// The sum of squares about the means, over all outcomes.
+    pub spread: f64,
+}
