@@ -11,7 +11,7 @@ use super::{
     tally::{Fork, Place, Tally},
     target::{Moments, Target},
 };
-use crate::{Result, data::MISSING, error::try_filled, run::Control};
+use crate::{Result, data::MISSING, error::try_filled, greedy::Partition, run::Control};
 
 /// Where a tree stops growing.
 #[derive(Clone, Copy, Debug)]
@@ -60,15 +60,11 @@ pub(super) struct Grower<'a> {
     control: &'a Control,
     scanner: Scanner<'a>,
     least_spread: f64,
-    /// The rows that choose the splits, and the rows that are handed to the tally at the leaves.
-    trained: Vec<u32>,
-    routed: Vec<u32>,
+    rows: Rows,
     /// Stacks, which grow on the way down and shrink on the way up.
     lanes: Vec<Lane>,
     entries: Vec<Entry>,
-    goes_high: Vec<bool>,
     spare_entries: Vec<Entry>,
-    spare_rows: Vec<u32>,
 }
 
 impl<'a> Grower<'a> {
@@ -87,27 +83,27 @@ impl<'a> Grower<'a> {
             control,
             scanner: Scanner::new(target, limits.min_leaf),
             least_spread: 0.0,
-            trained: Vec::new(),
-            routed: Vec::new(),
+            rows: Rows { goes_low: vec![false; n_rows], ..Rows::default() },
             lanes: Vec::new(),
             entries: try_filled(Entry::default(), &[n_entries], "the sorted columns")?,
-            goes_high: vec![false; n_rows],
             spare_entries: vec![Entry::default(); n_rows],
-            spare_rows: vec![0; n_rows],
         })
     }
 
     /// Grows every subset's tree on the rows where `trains` holds, and sends `routed` down it.
-    pub fn grow(&mut self, trains: &[bool], routed: &[u32], tally: &mut impl Tally) -> Result<()> {
-        self.trained.clear();
-        self.trained.extend((0..trains.len() as u32).filter(|&row| trains[row as usize]));
-        routed.clone_into(&mut self.routed);
+    pub fn grow(
+        &mut self,
+        trains: &[bool],
+        routed: impl IntoIterator<Item = u32>,
+        tally: &mut impl Tally,
+    ) -> Result<()> {
         self.lay_lanes(trains)?;
+        let trained = self.rows.trained.reset(rows_where(trains, true));
         let root = Node {
             place: Place::default(),
-            moments: self.target.moments(&self.trained),
-            trained: 0..self.trained.len(),
-            routed: 0..routed.len(),
+            moments: self.target.moments(self.rows.trained.rows(&trained)),
+            trained,
+            routed: self.rows.routed.reset(routed),
             lanes: 0..self.lanes.len(),
         };
         // The lower bound keeps rounding from splitting a constant node.
@@ -140,14 +136,14 @@ impl<'a> Grower<'a> {
 
     fn descend(&mut self, node: &Node, subsets: &mut [u32], tally: &mut impl Tally) -> Result<()> {
         if !self.may_split(node) {
-            tally.leaf(node.place, subsets, &self.routed[node.routed.clone()]);
+            tally.leaf(node.place, subsets, self.rows.routed.rows(&node.routed));
             return Ok(());
         }
         let lanes = self.scan(node)?;
         let mut groups = self.group(lanes.clone(), subsets);
         let n_split = groups.last().map_or(0, |group| group.members.end);
         if n_split < subsets.len() {
-            tally.leaf(node.place, &subsets[n_split..], &self.routed[node.routed.clone()]);
+            tally.leaf(node.place, &subsets[n_split..], self.rows.routed.rows(&node.routed));
         }
         // The last group may reorder the node's entries; the others work on copies.
         groups.sort_unstable_by_key(|group| group.members.len());
@@ -208,33 +204,27 @@ impl<'a> Grower<'a> {
         groups
     }
 
-    /// Divides the node's rows by a lane's cut, and notes each training row's side in `goes_high`.
+    /// Divides the node's rows by a lane's cut.
     fn split_rows(&mut self, node: &Node, lane: &Lane) -> [Node; 2] {
         let column = self.family.columns[lane.column as usize];
-        let mut rows = Rows {
-            trained: &mut self.trained[node.trained.clone()],
-            routed: &mut self.routed[node.routed.clone()],
-            goes_high: &mut self.goes_high,
-            spare: &mut self.spare_rows,
-        };
-        let (n_trained, n_routed) =
-            match self.scanner.route(&node.moments, column, &self.entries[lane.span()], lane.cut) {
-                Route::Above { code, missing_high } => {
-                    rows.divide(&column.codes, |c| (c > code) | (c == MISSING) & missing_high)
-                }
-                Route::Levels { in_smaller, smaller_is_high } => {
-                    rows.divide(&column.codes, |c| in_smaller[c as usize] == smaller_is_high)
-                }
-            };
-        [0, 1].map(|side| {
-            let trained = part(&node.trained, n_trained, side);
-            Node {
-                place: Place { depth: node.place.depth + 1, side },
-                moments: self.target.moments(&self.trained[trained.clone()]),
-                trained,
-                routed: part(&node.routed, n_routed, side),
-                lanes: 0..0,
+        let (rows, entries) = (&mut self.rows, &self.entries[lane.span()]);
+        let (trained, routed) = match self.scanner.route(&node.moments, column, entries, lane.cut) {
+            Route::Above { code, missing_high: false } => {
+                rows.divide(node, &column.codes, |c| c <= code)
             }
+            Route::Above { code, .. } => {
+                rows.divide(node, &column.codes, |c| (c <= code) & (c != MISSING))
+            }
+            Route::Levels { in_smaller, smaller_is_high } => {
+                rows.divide(node, &column.codes, |c| in_smaller[c as usize] != smaller_is_high)
+            }
+        };
+        [0, 1].map(|side| Node {
+            place: Place { depth: node.place.depth + 1, side },
+            moments: self.target.moments(rows.trained.rows(&trained[side])),
+            trained: trained[side].clone(),
+            routed: routed[side].clone(),
+            lanes: 0..0,
         })
     }
 
@@ -257,13 +247,13 @@ impl<'a> Grower<'a> {
     }
 
     /// Divides each lane from `first` on in two, and returns the low lanes and the high ones.
-    fn split_lanes(&mut self, first: usize) -> Result<[Range<usize>; 2]> {
+    fn split_lanes(&mut self, first: usize) -> Result<Sides> {
         let middle = self.lanes.len();
         for i in first..middle {
             self.control.check()?;
-            let (lane, goes_high) = (self.lanes[i], &self.goes_high[..]);
+            let (lane, goes_low) = (self.lanes[i], &self.rows.goes_low[..]);
             let entries = &mut self.entries[lane.span()];
-            let n_low = partition(entries, &mut self.spare_entries, |e| goes_high[e.row as usize]);
+            let n_low = partition(entries, &mut self.spare_entries, |e| goes_low[e.row as usize]);
             self.lanes[i].len = n_low;
             self.lanes.push(Lane { start: lane.start + n_low, len: lane.len - n_low, ..lane });
         }
@@ -271,30 +261,36 @@ impl<'a> Grower<'a> {
     }
 }
 
-/// The rows of one node.
-struct Rows<'a> {
-    trained: &'a mut [u32],
-    routed: &'a mut [u32],
-    goes_high: &'a mut [bool],
-    spare: &'a mut [u32],
+#[derive(Default)]
+struct Rows {
+    /// The rows that choose the splits, and the rows that are handed to the tally at the leaves.
+    trained: Partition,
+    routed: Partition,
+    /// Each training row's side in the latest split.
+    goes_low: Vec<bool>,
 }
 
-impl Rows<'_> {
-    /// Returns how many training rows, and how many routed rows, go low.
-    fn divide(&mut self, codes: &[u32], is_high: impl Fn(u32) -> bool) -> (usize, usize) {
-        let goes_high = &mut *self.goes_high;
-        let n_trained = partition(self.trained, self.spare, |row| {
-            let high = is_high(codes[row as usize]);
-            goes_high[row as usize] = high;
-            high
+type Sides = [Range<usize>; 2];
+
+impl Rows {
+    fn divide(
+        &mut self,
+        node: &Node,
+        codes: &[u32],
+        is_low: impl Fn(u32) -> bool,
+    ) -> (Sides, Sides) {
+        let goes_low = &mut self.goes_low[..];
+        let trained = self.trained.split_by(&node.trained, |row| {
+            let low = is_low(codes[row]);
+            goes_low[row] = low;
+            low
         });
-        (n_trained, partition(self.routed, self.spare, |row| is_high(codes[row as usize])))
+        (trained, self.routed.split_by(&node.routed, |row| is_low(codes[row])))
     }
 }
 
-fn part(whole: &Range<usize>, n_low: usize, side: usize) -> Range<usize> {
-    let middle = whole.start + n_low;
-    if side == 0 { whole.start..middle } else { middle..whole.end }
+pub(super) fn rows_where(flags: &[bool], value: bool) -> impl Iterator<Item = u32> {
+    (0..).zip(flags).filter(move |&(_, &flag)| flag == value).map(|(row, _)| row)
 }
 
 /// Moves the high items behind the low ones, keeping their order, and counts the low ones.
@@ -302,14 +298,14 @@ fn part(whole: &Range<usize>, n_low: usize, side: usize) -> Range<usize> {
 fn partition<T: Copy>(
     items: &mut [T],
     spare: &mut [T],
-    mut is_high: impl FnMut(T) -> bool,
+    mut is_low: impl FnMut(T) -> bool,
 ) -> usize {
     let mut n_high = 0;
     for i in 0..items.len() {
         let item = items[i];
         items[i - n_high] = item;
         spare[n_high] = item;
-        n_high += usize::from(is_high(item));
+        n_high += usize::from(!is_low(item));
     }
     let n_low = items.len() - n_high;
     items[n_low..].copy_from_slice(&spare[..n_high]);

@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 use super::{
     Limits, Outline, Ranked, Target,
     family::Family,
-    grow::Grower,
+    grow::{Grower, rows_where},
     tally::{HeldOut, Pruned},
 };
 use crate::{Result, ensure, random::stream, run::Control};
@@ -56,7 +56,7 @@ impl<'a> Surrogate<'a> {
         let every_row = vec![true; self.target.n_rows()];
         self.by_family(subsets, control, |grower, n_subsets| {
             let mut tally = Pruned::new(n_subsets, self.limits);
-            grower.grow(&every_row, &[], &mut tally)?;
+            grower.grow(&every_row, [], &mut tally)?;
             Ok(tally.r_squared())
         })
     }
@@ -77,8 +77,7 @@ impl<'a> Surrogate<'a> {
             for repeat in 0..halves.n_repeats {
                 let mut trains = halves.draw(repeat);
                 for _ in 0..2 {
-                    let held = Vec::from_iter((0..n_rows as u32).filter(|&r| !trains[r as usize]));
-                    grower.grow(&trains, &held, &mut tally)?;
+                    grower.grow(&trains, rows_where(&trains, false), &mut tally)?;
                     trains.iter_mut().for_each(|side| *side = !*side);
                 }
             }
@@ -92,7 +91,7 @@ impl<'a> Surrogate<'a> {
         let family = Family::new(&self.columns, &[Vec::from_iter(0..self.columns.len() as u32)]);
         let mut outline = Outline::new(n_rows, self.limits);
         let mut grower = Grower::new(&family, self.target, self.limits, control)?;
-        grower.grow(&vec![true; n_rows], &Vec::from_iter(0..n_rows as u32), &mut outline)?;
+        grower.grow(&vec![true; n_rows], 0..n_rows as u32, &mut outline)?;
         Ok(outline)
     }
 

@@ -1,0 +1,1 @@
+"""Which variables matter: fit-the-fit selection, and simple summaries of a posterior."""

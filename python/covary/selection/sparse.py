@@ -1,0 +1,151 @@
+"""Decoupled shrinkage and selection (Hahn and Carvalho 2015)."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import solve
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import lars_path_gram
+
+from covary import _checks
+from covary.selection import report
+from covary.selection.additive import LinearSummary, summarise
+from covary.selection.design import Design, share
+from covary.selection.fit import Variables, read_inputs
+
+# Gives the full projection unique coefficients where columns are collinear or outnumber the rows.
+_RIDGE = 1e-8
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SparseSummary(report.Report):
+    """Ever larger linear summaries of a posterior, and the smallest that is good enough.
+
+    Attributes:
+        selected: The variables of that summary, in the order in which they entered.
+        table: One row for each size: the ``variable`` that entered, the summary's ``r2``, and the
+            ``loss`` of fit from using it in place of the model, each with its interval.
+        r2_draws: (draw, size from 1): the share of each draw that its projection explains.
+        loss_draws: (draw, size from 1): how much the root mean square error of prediction rises.
+        level: The probability inside intervals.
+    """
+
+    selected: list[str]
+    table: pd.DataFrame
+    r2_draws: np.ndarray
+    loss_draws: np.ndarray
+    level: float
+    _design: Design = field(repr=False)
+    _order: list[int] = field(repr=False)
+
+    def summary(self, n_variables: int | None = None) -> LinearSummary:
+        """The effects of the selected variables, or of the path's first ``n_variables``."""
+        size = len(self.selected) if n_variables is None else n_variables
+        size = _checks.integer("n_variables", size, 0, len(self._order))
+        return LinearSummary(*summarise(self._design, self._order[:size], self.level)[0])
+
+    def _headline(self) -> str:
+        return f"Sparse summary: selected {report.listed(self.selected) or 'no variable'}"
+
+    def plot(self, ax: Any = None, most: int = 30) -> Any:
+        """The loss of fit over the first ``most`` steps, from the top down. Returns the axes."""
+        table = self.table.iloc[: _checks.integer("most", most, 1)]
+        ax = report.plot_rows(ax, list(table["variable"]), table["loss"], table, "loss_")
+        report.mark_selected(ax, len(self.selected), len(table))
+        ax.set(xlabel="loss of fit (rise in root mean square error)", ylabel="variable added")
+        ax.set_xlim(left=0)
+        ax.legend(loc="best")
+        return ax
+
+
+def sparse_summary(
+    X: Any,
+    fit: Any,
+    *,
+    noise_sd: Any = 0.0,
+    variables: Variables = None,
+    outcome: str | int | None = None,
+    level: float = 0.9,
+) -> SparseSummary:
+    """Finds a sparse linear summary of a posterior, whatever the prior was.
+
+    Variables enter in the order of an adaptive lasso on the posterior mean. The smallest summary
+    is selected that is as near the full linear one as ``level`` of the draws are to their mean.
+
+    Args:
+        X: Predictors, at the rows that the summary should describe.
+        fit: A Bayesian model or its draws, as for ``select_variables``.
+        noise_sd: The outcome's residual standard deviation: a number, or one for each draw. With
+            it, the loss is the excess error in predicting outcomes; without it, the distance from
+            the mean function. It does not affect what is selected.
+        variables: The columns to choose among, if not all.
+        outcome: Which outcome to summarise, if there are several.
+        level: The probability inside intervals.
+    """
+    level = _checks.number("level", level, 0, 1)
+    schema, values, source = read_inputs(X, fit, variables)
+    if source.n_draws < 2:
+        raise ValueError("fit must be a Bayesian model or posterior draws, not fitted values")
+    if len(values) < 3:
+        raise ValueError(f"X needs at least 3 rows, but has {len(values)}")
+    noise = _read_noise(noise_sd, source.n_draws)
+    design = Design.of(schema, values, source.only(outcome), df=1)
+    order = _entry_order(design)
+    explained, errors, captured = _nested_fits(design, order)
+    near = captured[-1] - captured <= np.quantile(design.doubts, level) + 1e-12 * captured[-1]
+    r2 = share(explained[1:], design.totals).T
+    loss = (np.sqrt(errors[1:] / design.n_rows + noise**2) - noise).T
+    names = [schema.names[j] for j in order]
+    columns = {"variable": names, "r2": r2.mean(0), **report.intervals(r2, level, "r2_")}
+    columns |= {"loss": loss.mean(0), **report.intervals(loss, level, "loss_")}
+    table = pd.DataFrame(columns, pd.RangeIndex(1, len(order) + 1, name="size"))
+    return SparseSummary(names[: near.argmax()], table, r2, loss, level, design, order)
+
+
+def _read_noise(noise_sd: Any, n_draws: int) -> np.ndarray:
+    noise = np.ravel(noise_sd)
+    valid = noise.dtype.kind in "iuf" and bool(np.all(np.isfinite(noise) & (noise >= 0)))
+    if not valid or len(noise) not in (1, n_draws):
+        raise ValueError(f"noise_sd must be one non-negative number, or {n_draws}: one a draw")
+    return noise
+
+
+def _entry_order(design: Design) -> list[int]:
+    """Variables in the order in which the lasso first uses any of their columns."""
+    cross = design.cross.mean(1)
+    cross = cross / (np.abs(cross).max() or 1)
+    ridged = design.gram + _RIDGE * np.eye(len(cross))
+    weights = np.abs(solve(ridged, cross, assume_a="pos"))
+    weights /= weights.max() or 1
+    with warnings.catch_warnings():
+        # The lasso drops columns that others determine, and says so.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        gram, steps = design.gram * weights * weights[:, None], min(len(cross), design.n_rows)
+        path = lars_path_gram(cross * weights, gram, n_samples=1, max_iter=steps, method="lasso")[2]
+    entry = np.where(path.any(1), (path != 0).argmax(1), path.shape[1])
+    spans = design.spans
+    return sorted(
+        range(len(spans)), key=lambda j: (entry[spans[j]].min(), -weights[spans[j]].max())
+    )
+
+
+def _nested_fits(design: Design, order: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Sums of squares for each size from 0.
+
+    They are what each draw's own projection explains, what the posterior mean's projection misses
+    of each draw, and what it explains of the posterior mean.
+    """
+    projection = design.project(order)
+    counts = [np.isin(design.spans[j], projection.columns).sum() for j in order]
+
+    def by_size(terms: np.ndarray) -> np.ndarray:
+        return np.insert(np.cumsum(terms, axis=0), 0, 0, axis=0)[np.cumsum([0, *counts])]
+
+    scores = projection.scores
+    mean = scores.mean(1, keepdims=True)
+    levels = design.n_rows * (design.means - design.means.mean()) ** 2
+    errors = design.totals + levels - by_size(mean * (2 * scores - mean))
+    return by_size(scores**2), np.maximum(errors, 0), by_size(mean[:, 0] ** 2)
