@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from covary.selection.surrogate import InSample, Subset
 
 MOST_SUBSETS = 2**16
-_FALSE_ALARM = 0.05
+_FALSE_ALARM = 0.02
 # A stand-in recovers at least this share of what is lost with the variable that it replaces.
 _RECOVERED = 0.8
 
@@ -66,7 +66,7 @@ def noise_gain(scorer: InSample, base: Subset, column: int) -> float:
     score, gains = scorer.shuffled_gains(base, column)
     z = -ndtri(_FALSE_ALARM / scorer.data.n_columns)
     usual = max(gains.mean(), 0) + z * gains.std(ddof=1)
-    return float(max(usual, (1 - score) * z**2 / scorer.data.n_rows))
+    return float(max(usual, (1 - score) * z**2 / scorer.data.n_units))
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,10 @@ class Predictors:
         enough = len(distinct) >= _FEWEST_UNITS
         return (units if enough else np.arange(self.n_rows)).astype(np.uint32)
 
+    @property
+    def n_units(self) -> int:
+        return int(self.units.max()) + 1
+
 
 class InSample:
     """Scores a subset by the R² of a pruned tree on the rows that it was grown on."""

@@ -23,10 +23,12 @@ impl Target {
     pub fn new(table: Table) -> Result<Self> {
         let (n_rows, dim) = (table.n_rows(), table.n_columns());
         ensure!(n_rows > 0 && dim > 0, "the fit is empty");
-        let mean = |k| table.column(k).iter().sum::<f64>() / n_rows as f64;
+        // Measured from the first row, so that a constant outcome centres to exactly 0.
+        let shifted = |row, k| table.get(row, k) - table.get(0, k);
+        let mean = |k| (0..n_rows).map(|row| shifted(row, k)).sum::<f64>() / n_rows as f64;
         let means: Vec<f64> = (0..dim).map(mean).collect();
         ensure!(means.iter().all(|mean| mean.is_finite()), "the fit must be finite");
-        let centred = |cell: usize| table.get(cell / dim, cell % dim) - means[cell % dim];
+        let centred = |cell: usize| shifted(cell / dim, cell % dim) - means[cell % dim];
         let reach = (0..n_rows * dim).map(|cell| centred(cell).abs()).fold(0.0, f64::max);
         let mut values = try_filled(0, &[n_rows, dim], "the fit")?;
         if reach > 0.0 {
