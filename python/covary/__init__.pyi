@@ -58,3 +58,7 @@ from .selection.additive import linear_summary as linear_summary
 from .selection.sparse import sparse_summary as sparse_summary
 from .selection.tree import tree_summary as tree_summary
 from .selection.variables import select_variables as select_variables
+from .series.ar import fit_ar as fit_ar
+from .series.correlogram import correlogram as correlogram
+from .series.discrepancy import calibrate_simulator as calibrate_simulator
+from .series.process import ARProcess as ARProcess

@@ -4,8 +4,8 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from covary._run import Job
 from covary._input import read_table
+from covary._run import Job
 from covary.r_compat import from_r, nonlinvarsel, plot, to_r
 from covary.r_compat._bridge import session
 from covary.selection.surrogate import InSample, Limits, Predictors
@@ -27,7 +27,7 @@ def test_the_three_searches_agree_on_a_clear_case(friedman):
     X, fit = friedman(1500, 6)
     forward, backward = nonlinvarsel.vsf(X, fit), nonlinvarsel.vsb(X, fit)
     every = nonlinvarsel.vsa(X=X, fhat=fit)
-    assert (every.R2 >= np.maximum(forward.R2, backward.R2)).all()
+    assert (np.maximum(forward.R2, backward.R2) <= every.R2).all()
     for result in (forward, backward, every):
         assert len(result.R2) == 6 and result.xnames[result.vrank.varorder[-1]] == "x6"
         assert result.R2[4] == every.R2[4]

@@ -66,9 +66,13 @@ def test_in_sample_scores_reward_noise_and_held_out_scores_do_not(rng):
 
 
 def test_repeated_rows_do_not_let_noise_identify_them(rng):
-    X = np.repeat(rng.random((200, 3)), 8, axis=0)
-    fit = 3 * X[:, 0] + np.repeat(rng.normal(size=200), 8)
-    assert select_variables(X, fit).selected == ["x0"]
+    def selects_noise():
+        X = np.repeat(rng.random((200, 3)), 5, axis=0)
+        fit = 4 * X[:, 0] + np.repeat(rng.normal(size=200), 5)
+        return select_variables(X, fit, stand_ins=False).selected != ["x0"]
+
+    # At a rate of 5%, more than 3 in 10 has probability 0.001.
+    assert sum(selects_noise() for _ in range(10)) <= 3
 
 
 def test_a_category_is_one_variable_and_an_identifier_is_none(table):
@@ -79,7 +83,9 @@ def test_a_category_is_one_variable_and_an_identifier_is_none(table):
 
 
 def test_missing_constant_and_empty_columns(table):
-    table = table.assign(b=table["b"].mask(table["c"] < 0.1), one=1.0, none=np.nan).drop(columns="c")
+    table = table.assign(b=table["b"].mask(table["c"] < 0.1), one=1.0, none=np.nan).drop(
+        columns="c"
+    )
     result = select_variables(table, table["b"].fillna(0.5) + table["b"].isna())
     assert result.selected == ["b"] and result.r2 > 0.99
 

@@ -159,7 +159,9 @@ def test_one_of_several_outcomes(summary, table, draws):
     both = np.stack([0 * draws, draws], axis=-1)[None]
     with pytest.raises(ValueError, match="several outcomes"):
         summary(table, both)
-    pd.testing.assert_frame_equal(summary(table, both, outcome=1).table, summary(table, draws).table)
+    pd.testing.assert_frame_equal(
+        summary(table, both, outcome=1).table, summary(table, draws).table
+    )
 
 
 @pytest.mark.parametrize("summary", SUMMARIES)

@@ -2,9 +2,9 @@ from . import MASS as MASS
 from . import base as base
 from . import mvtboost as mvtboost
 from . import mvtnorm as mvtnorm
+from . import nonlinvarsel as nonlinvarsel
 from ._bridge.compare import Comparison as Comparison
 from ._bridge.crosscheck import crosscheck as crosscheck
-from . import nonlinvarsel as nonlinvarsel
 from ._bridge.from_r import from_r as from_r
 from ._bridge.script import run_script as run_script
 from ._bridge.session import MissingR as MissingR

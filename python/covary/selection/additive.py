@@ -8,6 +8,7 @@ import pandas as pd
 
 from covary import _checks, _plot
 from covary._input import Schema
+from covary._result import TableResult
 from covary.selection import report
 from covary.selection.design import Curve, Design, Term
 from covary.selection.fit import Variables, read_inputs
@@ -17,7 +18,7 @@ _MOST_PANELS = 12
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class LinearSummary(report.Report):
+class LinearSummary(TableResult):
     """The best linear approximation to each posterior draw.
 
     Attributes:
@@ -40,13 +41,12 @@ class LinearSummary(report.Report):
         """The posterior mean of the summary's R²."""
         return float(self.r2_draws.mean())
 
-    def _headline(self) -> str:
+    def _heading(self) -> str:
         kind = type(self).__name__.removesuffix("Summary")
-        return f"{kind} summary: R² {report.in_words(self.r2_draws, self.level)}"
-
-    def _notes(self) -> list[str]:
-        note = f"Left out, as determined by earlier columns: {report.listed(self.aliased)}"
-        return [note] if self.aliased else []
+        lines = [f"{kind} summary: R² {report.in_words(self.r2_draws, self.level)}"]
+        if self.aliased:
+            lines.append(f"Left out, as others determine them: {report.listed(self.aliased)}")
+        return "\n".join(lines)
 
     def plot(self, ax: Any = None) -> Any:
         """The effects and their intervals. Returns the axes."""
@@ -176,7 +176,7 @@ def summarise(design: Design, variables: list[int], level: float) -> tuple[Field
     names, aliased, parts = [], [], [np.zeros((len(coefficients), 0))]
     for j in variables:
         span, (labels, weights) = design.spans[j], design.effects[j]
-        kept = ~weights[:, ~known[span]].any(1)
+        kept = np.count_nonzero(weights[:, ~known[span]], axis=1) == 0
         names += [label for label, keep in zip(labels, kept, strict=True) if keep]
         aliased += [label for label, keep in zip(labels, kept, strict=True) if not keep]
         parts.append(coefficients[:, span] @ weights[kept].T)

@@ -93,8 +93,8 @@ def _read_fit(X: Any, fit: Any, n_rows: int) -> Fit:
         kept, names = _classes(fit)
         return _of_model(X, n_rows, lambda rows: fit.predict_proba_draws(rows)[..., kept], names)
     if hasattr(fit, "predict_draws"):
-        names = getattr(fit, "outcome_names_", None)
-        return _of_model(X, n_rows, lambda rows: fit.predict_draws(rows, noise=False), names)
+        known = getattr(fit, "outcome_names_", None)
+        return _of_model(X, n_rows, lambda rows: fit.predict_draws(rows, noise=False), known)
     if hasattr(fit, "predict_proba"):
         probabilities = np.asarray(fit.predict_proba(X))
         if probabilities.ndim == 3:

@@ -1,7 +1,5 @@
-"""How this subject's results print and plot."""
+"""Intervals, phrases and plots that this subject's results share."""
 
-import html
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,37 +8,6 @@ import pandas as pd
 
 from covary import _plot
 from covary._posterior import quantiles, tails
-
-_MOST_ROWS = 30
-
-
-class Report(ABC):
-    """Prints as a headline, a table and some notes."""
-
-    table: pd.DataFrame
-
-    @abstractmethod
-    def _headline(self) -> str: ...
-
-    def _notes(self) -> list[str]:
-        return []
-
-    def __repr__(self) -> str:
-        with pd.option_context("display.max_colwidth", None):
-            body = self.table.to_string(float_format=_figure, max_rows=_MOST_ROWS)
-        return "\n".join([self._headline(), body, *self._notes()])
-
-    def _repr_html_(self) -> str:
-        first, *rest = (
-            f"<p>{html.escape(line)}</p>" for line in [self._headline(), *self._notes()]
-        )
-        return "".join(
-            [first, self.table.to_html(float_format=_figure, max_rows=_MOST_ROWS), *rest]
-        )
-
-
-def _figure(value: float) -> str:
-    return f"{value:.3f}" if 1e-3 <= abs(value) < 1e5 or value == 0 else f"{value:.2e}"
 
 
 def intervals(draws: np.ndarray, level: float, prefix: str = "") -> dict[str, np.ndarray]:
@@ -57,9 +24,9 @@ def estimates(name: str, draws: np.ndarray, level: float) -> dict[str, np.ndarra
 
 def in_words(draws: np.ndarray, level: float) -> str:
     """A scalar's posterior mean and interval."""
-    ends = [_figure(float(end)) for end in intervals(draws, level).values()]
+    ends = [f"{end:.4g}" for end in intervals(draws, level).values()]
     interval = f" ({100 * level:g}% interval {ends[0]} to {ends[1]})" if ends else ""
-    return _figure(draws.mean()) + interval
+    return f"{draws.mean():.4g}{interval}"
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from covary._result import TableResult
 from covary.selection import report
 from covary.selection.search import Path
 
@@ -31,7 +32,7 @@ class Uncertainty:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class VariableSelection(report.Report):
+class VariableSelection(TableResult):
     """The variables that reproduce a fit.
 
     Attributes:
@@ -94,10 +95,15 @@ class VariableSelection(report.Report):
     def _statistic(self) -> str:
         return "held-out R²" if self.held_out else "in-sample R²"
 
-    def _headline(self) -> str:
-        if not self.selected:
-            return "No variable explains more of the fit than noise would"
-        return f"Selected {report.listed(self.selected)}: {self._statistic()} {self.r2:.3f}"
+    def _shown(self) -> pd.DataFrame:
+        return self.table.round(
+            dict.fromkeys(self.table.columns.drop("distance", errors="ignore"), 4)
+        )
+
+    def _heading(self) -> str:
+        found = f"Selected {report.listed(self.selected)}: {self._statistic()} {self.r2:.3f}"
+        nothing = "No variable explains more of the fit than noise would"
+        return "\n".join([found if self.selected else nothing, *self._notes()])
 
     def _notes(self) -> list[str]:
         notes = [

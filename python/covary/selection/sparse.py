@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path_gram
 
 from covary import _checks
+from covary._result import TableResult
 from covary.selection import report
 from covary.selection.additive import LinearSummary, summarise
 from covary.selection.design import Design, share
@@ -21,7 +22,7 @@ _RIDGE = 1e-8
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SparseSummary(report.Report):
+class SparseSummary(TableResult):
     """Ever larger linear summaries of a posterior, and the smallest that is good enough.
 
     Attributes:
@@ -47,7 +48,7 @@ class SparseSummary(report.Report):
         size = _checks.integer("n_variables", size, 0, len(self._order))
         return LinearSummary(*summarise(self._design, self._order[:size], self.level)[0])
 
-    def _headline(self) -> str:
+    def _heading(self) -> str:
         return f"Sparse summary: selected {report.listed(self.selected) or 'no variable'}"
 
     def plot(self, ax: Any = None, most: int = 30) -> Any:

@@ -93,7 +93,8 @@ class InSample:
 
     def shuffled_gains(self, base: Subset, column: int) -> tuple[float, np.ndarray]:
         """The score of ``base``, and what each of several shuffles of ``column`` adds to it."""
-        shuffles = self.data.columns.shuffles(column, _N_SHUFFLES, self.seed ^ (column + 1))
+        seed = self.seed ^ ((column + 1) << 8)
+        shuffles = self.data.columns.shuffles(column, self.data.units, _N_SHUFFLES, seed)
         wider = copy.copy(self)
         wider.trees = select.Trees([self.data.columns, shuffles], self.fit, self.limits())
         scores = wider.scores(

@@ -9,6 +9,7 @@ import pandas as pd
 from covary import _checks
 from covary._core import select
 from covary._input import Schema
+from covary._result import TableResult
 from covary._run import Job
 from covary.selection import report
 from covary.selection.design import Spread, share
@@ -21,7 +22,7 @@ Splits = dict[int, tuple[int, float]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class TreeSummary(report.Report):
+class TreeSummary(TableResult):
     """Subgroups in which the fit differs, and each posterior draw's mean in them.
 
     Attributes:
@@ -44,7 +45,7 @@ class TreeSummary(report.Report):
         """The posterior mean of the summary's R²."""
         return float(self.r2_draws.mean())
 
-    def _headline(self) -> str:
+    def _heading(self) -> str:
         return f"Tree summary: R² {report.in_words(self.r2_draws, self.level)}"
 
     def plot(self, ax: Any = None) -> Any:

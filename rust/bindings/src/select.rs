@@ -4,7 +4,7 @@ use covary_core::{
     ensure,
     random::stream,
     run::Control,
-    select::{self, Halves, Ranked, Surrogate, Target},
+    select::{self, Halves, Ranked, Surrogate, Target, Units},
 };
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -43,10 +43,18 @@ impl Columns {
     }
 
     /// `count` shuffled copies of one column.
-    fn shuffles(&self, py: Python, column: usize, count: u64, seed: u64) -> PyResult<Self> {
+    fn shuffles(
+        &self,
+        py: Python,
+        column: usize,
+        units: PyReadonlyArray1<u32>,
+        count: u64,
+        seed: u64,
+    ) -> PyResult<Self> {
+        let units = Units::new(units.as_slice()?).or_raise()?;
         let copies = || {
             ensure!(column < self.0.len(), "column {column} does not exist");
-            (0..count).map(|copy| self.0[column].shuffled(&mut stream(seed, copy))).collect()
+            (0..count).map(|copy| self.0[column].shuffled(units, &mut stream(seed, copy))).collect()
         };
         py.detach(copies).map(Self).or_raise()
     }
@@ -114,7 +122,7 @@ impl Trees {
         n_repeats: usize,
         seed: u64,
     ) -> PyResult<Scores<'py>> {
-        let halves = Halves { units: units.as_slice()?, n_repeats, seed };
+        let halves = Halves { units: Units::new(units.as_slice()?).or_raise()?, n_repeats, seed };
         let size = total_size(&subsets).saturating_mul(n_repeats);
         let scores =
             self.run(py, job, size, |trees, control| trees.held_out(&subsets, halves, control));

@@ -14,9 +14,11 @@ mod tally;
 mod target;
 #[cfg(test)]
 mod tests;
+mod units;
 
 pub use grow::Limits;
 pub use ranked::Ranked;
 pub use score::{Halves, Surrogate};
 pub use tally::Outline;
 pub use target::Target;
+pub use units::Units;

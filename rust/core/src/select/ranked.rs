@@ -1,7 +1,6 @@
 //! A column that is sorted once, for every tree that will use it.
 
-use rand::seq::SliceRandom;
-
+use super::Units;
 use crate::{
     Result,
     data::{Bins, Column, Features, MISSING, Table},
@@ -64,10 +63,12 @@ impl Ranked {
         Ok(Self { codes, order, floor, n_bins, is_categorical })
     }
 
-    /// The same values in random rows: noise that offers a tree as many splits as this column does.
-    pub fn shuffled(&self, rng: &mut Rng) -> Result<Self> {
-        let mut codes = self.codes.clone();
-        codes.shuffle(rng);
+    /// The same values in random units: noise that offers a tree as many splits as this column does.
+    pub fn shuffled(&self, units: Units, rng: &mut Rng) -> Result<Self> {
+        ensure!(units.of_row.len() == self.codes.len(), "units must have one number for each row");
+        let mut by_unit = vec![MISSING; units.count];
+        units.of_row.iter().zip(&self.codes).for_each(|(&u, &code)| by_unit[u as usize] = code);
+        let codes = units.shuffle(by_unit, rng);
         Self::sort(codes, self.n_bins, self.is_categorical)
     }
 }

@@ -1,9 +1,7 @@
 //! Scores subsets of columns, in parallel.
 
-use rand::seq::SliceRandom;
-
 use super::{
-    Limits, Outline, Ranked, Target,
+    Limits, Outline, Ranked, Target, Units,
     family::Family,
     grow::{Grower, rows_where},
     tally::{HeldOut, Pruned},
@@ -18,18 +16,15 @@ const FAMILY_CELLS: usize = 1 << 22;
 /// Random divisions of the rows in two. A tree grown on either half predicts the other.
 #[derive(Clone, Copy, Debug)]
 pub struct Halves<'a> {
-    /// Rows of one unit, numbered from 0, stay together.
-    pub units: &'a [u32],
+    pub units: Units<'a>,
     pub n_repeats: usize,
     pub seed: u64,
 }
 
 impl Halves<'_> {
     fn draw(&self, repeat: usize) -> Vec<bool> {
-        let n_units = self.units.iter().max().map_or(0, |&last| last as usize + 1);
-        let mut sides: Vec<bool> = (0..n_units).map(|unit| unit % 2 == 0).collect();
-        sides.shuffle(&mut stream(self.seed, repeat as u64));
-        self.units.iter().map(|&unit| sides[unit as usize]).collect()
+        let sides = (0..self.units.count).map(|unit| unit % 2 == 0).collect();
+        self.units.shuffle(sides, &mut stream(self.seed, repeat as u64))
     }
 }
 
@@ -68,9 +63,8 @@ impl<'a> Surrogate<'a> {
         halves: Halves,
         control: &Control,
     ) -> Result<Vec<f64>> {
-        let n_rows = self.target.n_rows();
-        let numbered = halves.units.iter().all(|&unit| (unit as usize) < n_rows);
-        ensure!(halves.units.len() == n_rows && numbered, "units must number each row");
+        let matched = halves.units.of_row.len() == self.target.n_rows();
+        ensure!(matched, "units must have one number for each row");
         ensure!(halves.n_repeats >= 1, "n_repeats must be at least 1");
         self.by_family(subsets, control, |grower, n_subsets| {
             let mut tally = HeldOut::new(n_subsets, self.target, self.limits)?;

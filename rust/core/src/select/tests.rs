@@ -84,7 +84,7 @@ fn trees_grown_together_match_brute_force() {
 #[test]
 fn a_held_out_score_does_not_depend_on_the_family_or_the_threads() {
     let ((x, y), subsets, units) = (data(3, 2), every_subset(5), Vec::from_iter(0..N as u32));
-    let halves = Halves { units: &units, n_repeats: 3, seed: 1 };
+    let halves = Halves { units: Units::new(&units).unwrap(), n_repeats: 3, seed: 1 };
     with_surrogate(&x, &y, LIMITS, |surrogate| {
         let score = |subsets, n| surrogate.held_out(subsets, halves, &Control::new(n)).unwrap();
         let alone: Vec<f64> = subsets.chunks(1).flat_map(|subset| score(subset, 1)).collect();
@@ -100,7 +100,7 @@ fn held_out_rows_follow_missing_values_and_levels() {
     let units = Vec::from_iter(0..N as u32);
     let y = (0..N).map(|row| f64::from(x[3 * N + row].is_nan()) + 2.0 * (x[4 * N + row] % 2.0));
     let scores = with_surrogate(&x, &y.collect::<Vec<_>>(), LIMITS, |surrogate| {
-        let halves = Halves { units: &units, n_repeats: 2, seed: 0 };
+        let halves = Halves { units: Units::new(&units).unwrap(), n_repeats: 2, seed: 0 };
         surrogate.held_out(&[vec![3, 4]], halves, &Control::new(1)).unwrap()
     });
     assert!((scores[0] - 1.0).abs() < 1e-6, "{scores:?}");
