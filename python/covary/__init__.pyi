@@ -1,5 +1,6 @@
 from . import copulas as copulas
 from ._saving import load as load
+from .boosting.estimator import MultiBoostRegressor as MultiBoostRegressor
 from .copulas import AliMikhailHaqCopula as AliMikhailHaqCopula
 from .copulas import ClaytonCopula as ClaytonCopula
 from .copulas import Copula as Copula
@@ -22,7 +23,6 @@ from .copulas import nearest_correlation as nearest_correlation
 from .copulas import random_correlation as random_correlation
 from .copulas import select_copula as select_copula
 from .copulas import with_margins as with_margins
-from .boosting.estimator import MultiBoostRegressor as MultiBoostRegressor
 from .effects import interactions as interactions
 from .effects import partial_dependence as partial_dependence
 from .measures.matrix import dependence as dependence
@@ -30,6 +30,8 @@ from .measures.ranks import pobs as pobs
 from .measures.ranks import rank as rank
 
 __version__: str
+from . import sampler as sampler
+from ._core.trees import simd_path as simd_path
 from .assessment.calibration import CalibrationCurve as CalibrationCurve
 from .assessment.calibration import PITHistogram as PITHistogram
 from .assessment.calibration import calibration_curve as calibration_curve
@@ -49,10 +51,9 @@ from .assessment.scores import log_score as log_score
 from .assessment.scores import variogram_score as variogram_score
 from .assessment.skill import skill as skill
 from .assessment.variables import variable_importance as variable_importance
-from .series.ar import fit_ar as fit_ar
-from .series.correlogram import correlogram as correlogram
-from .series.discrepancy import calibrate_simulator as calibrate_simulator
-from .series.process import ARProcess as ARProcess
+from .bart import BARTClassifier as BARTClassifier
+from .bart import BARTRegressor as BARTRegressor
+from .bart import BCFRegressor as BCFRegressor
 from .selection.additive import additive_summary as additive_summary
 from .selection.additive import linear_summary as linear_summary
 from .selection.sparse import sparse_summary as sparse_summary

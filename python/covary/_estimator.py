@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from covary import _checks, _plot, _saving
-from covary._input import Schema
+from covary._input import Schema, read_labels
 from covary._posterior import Draws, quantiles, summarise, tails
 from covary._run import RandomState, seed_from
 
@@ -100,6 +100,21 @@ class BayesianEstimator(Estimator, metaclass=ABCMeta):
             return np.random.default_rng(seed_from(random_state))
         checksums = [zlib.crc32(np.nan_to_num(part).tobytes()) for part in rows.values()]
         return np.random.default_rng([self.seed_, *checksums])
+
+
+def read_classes(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """A classifier's ``classes_``, and each row's position among them."""
+    classes, numbers = read_labels(y, "y", n_rows)
+    if (
+        classes.dtype.kind == "f"
+        and not (np.isfinite(classes) & (classes == classes.round())).all()
+    ):
+        raise ValueError("Unknown label type: y must hold classes, but is continuous")
+    if isinstance(y, np.ndarray) and y.ndim == 2:
+        _checks.warn(
+            "A column-vector y was passed when a 1d array was expected", DataConversionWarning
+        )
+    return classes, numbers
 
 
 def row_blocks(rows: Rows, cells_per_row: int) -> Iterator[Rows]:

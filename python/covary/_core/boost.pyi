@@ -1,7 +1,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-
 from covary._core.random import RStream
 from covary._core.trees import Ensemble
 from covary._run import Job

@@ -1,7 +1,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-
 from covary._run import Job
 from covary.selection.surrogate import Limits
 

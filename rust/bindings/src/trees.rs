@@ -75,6 +75,13 @@ impl Ensemble {
         tree::Ensemble::concatenate(parts.iter().map(|part| part.0.clone())).or_raise().map(Self)
     }
 
+    /// Draw by draw, the trees of several forests, each with one of its leaves' values.
+    #[staticmethod]
+    fn side_by_side(parts: Vec<(PyRef<Self>, usize)>) -> PyResult<Self> {
+        let parts: Vec<_> = parts.iter().map(|(part, value)| (&part.0, *value)).collect();
+        tree::Ensemble::side_by_side(&parts).or_raise().map(Self)
+    }
+
     fn select(&self, draws: Vec<usize>) -> PyResult<Self> {
         self.0.select(&draws).or_raise().map(Self)
     }

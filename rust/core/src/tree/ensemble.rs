@@ -193,6 +193,33 @@ impl Ensemble {
         Ok(chosen)
     }
 
+    /// Draw by draw, the trees of all `parts`, each with only one of its leaves' values.
+    pub fn side_by_side(parts: &[(&Self, usize)]) -> Result<Self> {
+        let Some((first, _)) = parts.first() else { return Self::new(0, 0, 1) };
+        let alike =
+            |(part, value): &(&Self, usize)| part.n_draws() == first.n_draws() && *value < part.dim;
+        ensure!(parts.iter().all(alike), "forests side by side need the same number of draws");
+        let mut all =
+            Self::new(first.n_columns, parts.iter().map(|(part, _)| part.n_trees).sum(), 1)?;
+        let mut first_shapes = Vec::new();
+        for (part, _) in parts {
+            first_shapes.push(all.n_shapes() as u32);
+            for shape in 0..part.n_shapes() as u32 {
+                all.push_shape(part.shape(shape).iter().map(Node::rule))?;
+            }
+        }
+        for draw in 0..first.n_draws() {
+            for (&(part, value), first_shape) in parts.iter().zip(&first_shapes) {
+                for tree in part.draw(draw) {
+                    let values: Vec<f64> =
+                        tree.values[value..].iter().step_by(part.dim).copied().collect();
+                    all.push_tree(first_shape + tree.shape, &values)?;
+                }
+            }
+        }
+        Ok(all)
+    }
+
     /// The draws of several ensembles, one after another.
     pub fn concatenate(parts: impl IntoIterator<Item = Self>) -> Result<Self> {
         let mut parts = parts.into_iter();
