@@ -35,7 +35,9 @@ def as_frame(data: Any, name: str) -> tuple[pd.DataFrame, bool]:
         return series.to_frame(), series.name is not None
     if (frame := _from_narwhals(data)) is not None:
         return frame, all(frame.columns)
-    if isinstance(data, Mapping | list | tuple) or _is_record_array(data):
+    # A sparse matrix in "dictionary of keys" form is a mapping too.
+    is_plain = isinstance(data, Mapping | list | tuple) and not hasattr(data, "toarray")
+    if is_plain or _is_record_array(data):
         try:
             frame = pd.DataFrame(list(data) if isinstance(data, tuple) else data)
         except ValueError as error:
