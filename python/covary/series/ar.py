@@ -15,8 +15,8 @@ from covary._result import TableResult
 from covary._run import RandomState
 from covary.series.correlogram import standardise
 from covary.series.likelihood import Errors, Likelihood, Optimum
-from covary.series.process import MOST_ORDER, ARProcess, Forecast, draw_band
-from covary.series.timeline import plottable, read_series
+from covary.series.process import MOST_ORDER, ARProcess, Forecast, draw_band, label_axes
+from covary.series.timeline import name_of, plottable, read_series
 
 _USUAL_MAX_ORDER = 12
 _EDGE = 1 - 1e-7
@@ -33,6 +33,7 @@ class ARFit(TableResult):
         logliks: The log likelihood of each order that was tried.
         values: The series, with NaN at each gap.
         times: Its labels.
+        name: Its name.
     """
 
     process: ARProcess
@@ -41,6 +42,7 @@ class ARFit(TableResult):
     logliks: dict[int, float]
     values: np.ndarray
     times: pd.Index
+    name: str
 
     @property
     def order(self) -> int:
@@ -74,7 +76,7 @@ class ARFit(TableResult):
 
     @property
     def y(self) -> pd.Series:
-        return pd.Series(self.values, self.times, name="y")
+        return pd.Series(self.values, self.times, name=self.name)
 
     @functools.cached_property
     def orders(self) -> pd.DataFrame:
@@ -122,6 +124,7 @@ class ARFit(TableResult):
         middle, half = self.mean + means[:, 0], ndtri(0.975) * np.sqrt(variances)
         ax.plot(times, self.values, ".", color="black", markersize=4, label="observed", zorder=3)
         draw_band(ax, times, middle, middle - half, middle + half, "one step ahead", 0.95)
+        label_axes(ax, self.y)
         return ax
 
 
@@ -161,7 +164,7 @@ def fit_ar(
             "the fit is at the edge of stationarity, so its standard errors mean little: "
             "y may be deterministic or need differencing, or the order may be too high"
         )
-    return ARFit(process, logliks[order], covariance, logliks, values.copy(), times)
+    return ARFit(process, logliks[order], covariance, logliks, values.copy(), times, name_of(y))
 
 
 def _orders(order: int | None, max_order: int | None, count: int, include_mean: bool) -> range:

@@ -11,7 +11,7 @@ from covary import _checks, _plot
 from covary._posterior import tails
 from covary._result import TableResult
 from covary._run import RandomState, seed_from
-from covary.series.process import ARProcess, Forecast, draw_band, read_noise
+from covary.series.process import ARProcess, Forecast, draw_band, label_axes, read_noise
 from covary.series.simulator import Simulator
 from covary.series.timeline import plottable
 
@@ -222,6 +222,7 @@ class SimulatorFit(TableResult):
         ax.plot(times, self.y, ".", color="black", markersize=4, label="observed", zorder=3)
         lower, upper = self.predict_interval(level=level)
         draw_band(ax, times, self.fitted, lower, upper, "simulator", level)
+        label_axes(ax, self.y)
         return ax
 
     def _slopes(self, x: Any) -> np.ndarray:

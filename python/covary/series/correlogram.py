@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import solve_toeplitz
 from scipy.special import ndtri
 
 from covary import _checks, _plot
+from covary._core import series as kernel
 from covary._posterior import tails
 from covary._result import TableResult
 from covary.series.timeline import read_series
 
-_MOST_LAGS = 2000
+_MOST_LAGS = 10_000
+_COLUMNS = pd.Index(["acf", "pacf"])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -22,8 +23,8 @@ class Correlogram(TableResult):
     """A series' ACF and PACF.
 
     Attributes:
-        table: ``acf`` and ``pacf`` by lag, from 1. Both are NaN from a lag at which gaps leave
-            no pair of points.
+        table: ``acf`` and ``pacf`` by lag, from 1. Where gaps leave no pair of points at a lag,
+            its ACF is NaN, and so is the PACF from there on.
         bound: White noise stays within ± this at each lag, with the probability asked for.
         n_observed: The number of points that are not gaps.
     """
@@ -71,8 +72,8 @@ def correlogram(y: Any, max_lag: int | None = None, level: float = 0.95) -> Corr
     if max_lag is None:
         max_lag = min(int(10 * math.log10(len(values))), most)
     acf = autocorrelations(standard, _checks.integer("max_lag", max_lag, 1, most))
-    lags = pd.RangeIndex(1, len(acf), name="lag")
-    table = pd.DataFrame({"acf": acf[1:], "pacf": partial_autocorrelations(acf)}, lags)
+    both = np.column_stack([acf[1:], kernel.partials(acf.tolist())])
+    table = pd.DataFrame(both, pd.RangeIndex(1, len(acf), name="lag"), _COLUMNS.copy())
     count = np.count_nonzero(~np.isnan(values))
     return Correlogram(table, float(ndtri(tails(level)[1])) / math.sqrt(count), int(count))
 
@@ -96,24 +97,15 @@ def standardise(
 
 def autocorrelations(centred: np.ndarray, max_lag: int) -> np.ndarray:
     """Lags 0 to ``max_lag``. Each sum of products is divided by its count plus the lag."""
-    n, lags, seen = len(centred), range(max_lag + 1), ~np.isnan(centred)
-    if seen.all():
-        divisors = np.full(max_lag + 1, float(n))
+
+    def lagged_sums(values: np.ndarray) -> np.ndarray:
+        return np.correlate(np.concatenate([values, np.zeros(max_lag)]), values)
+
+    gaps = np.isnan(centred)
+    if gaps.any():
+        counts = lagged_sums(1.0 - gaps)
+        divisors = np.where(counts > 0, counts + np.arange(max_lag + 1), np.nan)
+        covariances = lagged_sums(np.where(gaps, 0.0, centred)) / divisors
     else:
-        centred = np.where(seen, centred, 0.0)
-        counts = np.array([np.count_nonzero(seen[lag:] & seen[: n - lag]) for lag in lags])
-        divisors = np.where(counts > 0, counts + lags, np.nan)
-    covariances = np.array([centred[lag:] @ centred[: n - lag] for lag in lags]) / divisors
-    return np.clip(covariances / covariances[0], -1, 1)
-
-
-def partial_autocorrelations(acf: np.ndarray) -> np.ndarray:
-    """The last Yule–Walker coefficient at each order, from 1; NaN where there is no solution."""
-    partials = np.full(len(acf) - 1, np.nan)
-    for order in range(1, len(acf)):
-        try:
-            solution = solve_toeplitz(acf[:order], acf[1 : order + 1], check_finite=False)
-        except np.linalg.LinAlgError:
-            break
-        partials[order - 1] = solution[-1]
-    return partials
+        covariances = lagged_sums(centred)
+    return (covariances / covariances[0]).clip(-1, 1)

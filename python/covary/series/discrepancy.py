@@ -24,7 +24,7 @@ from covary.series.likelihood import (
 )
 from covary.series.process import MOST_ORDER, ARProcess, read_noise
 from covary.series.simulator import Simulator
-from covary.series.timeline import read_series
+from covary.series.timeline import name_of, read_series
 
 _MOST_ROUNDS = 200
 # Changes in deviance: one that ends the alternation, and one that is worth resuming it for.
@@ -70,10 +70,9 @@ def calibrate_simulator(
         known = read_noise(observation_variance, gaps)
     if (count := np.count_nonzero(~gaps)) < (needed := len(model.names) + 2 * order + 3):
         raise ValueError(f"this model needs {needed} observed points, but y has {count}")
-    check_rows("the simulator's output", len(model.run(x, model.start)), len(values))
     calibration = _Calibration(model, x, values, order, known)
     calibration.maximise()
-    return calibration.result(pd.Series(values, times, name="y", copy=True))
+    return calibration.result(pd.Series(values, times, name=name_of(y), copy=True))
 
 
 class _Calibration:
@@ -84,11 +83,14 @@ class _Calibration:
     ):
         self.model, self.x, self.y, self.known = model, x, y, known
         self.seen = ~np.isnan(y)
-        self.theta = model.start
-        # The second pass starts at the residuals' own scale, which the first may be far from.
-        for _ in range(2):
-            self.theta = model.fit(x, y, self.theta, lambda columns: columns[self.seen])
-        squares = np.nanmean((y - model.run(x, self.theta)) ** 2)
+        self.tangent = model.tangent(x, model.start)
+        check_rows("the simulator's output", len(self.tangent.output), len(y))
+        # A pass that removes nearly all of the residual cannot resolve what it leaves.
+        for _ in range(_MOST_ROUNDS):
+            before = np.nanmean((y - self.tangent.output) ** 2)
+            self.tangent = model.fit(x, y, self.tangent, self._observed)
+            if (squares := np.nanmean((y - self.tangent.output) ** 2)) >= 1e-6 * before:
+                break
         self.unit = math.sqrt(squares + (0 if known is None else np.median(known)))
         if self.unit <= 1e-15 * np.nanmax(np.abs(y)):
             raise ValueError("the simulator reproduces y exactly, which leaves no error to model")
@@ -102,7 +104,7 @@ class _Calibration:
         return bool(self.errors.noise.any())
 
     def _likelihood(self) -> Likelihood:
-        residuals = (self.y - self.model.run(self.x, self.theta)) / self.unit
+        residuals = (self.y - self.tangent.output) / self.unit
         return Likelihood(self.errors, residuals[:, None])
 
     def _start(self, share: float) -> np.ndarray:
@@ -116,14 +118,16 @@ class _Calibration:
 
     def _whiten(self, process: ARProcess, noise: np.ndarray, columns: np.ndarray) -> np.ndarray:
         means, variances = process.one_step(columns, noise)
-        white = (columns - means) / np.sqrt(variances)[:, None]
-        return white if self.seen.all() else white[self.seen]
+        return self._observed((columns - means) / np.sqrt(variances)[:, None])
+
+    def _observed(self, columns: np.ndarray) -> np.ndarray:
+        return columns if self.seen.all() else columns[self.seen]
 
     def maximise(self) -> None:
         for _ in range(_MOST_ROUNDS):
             before = self.best.deviance
             whiten = functools.partial(self._whiten, *self._process())
-            self.theta = self.model.fit(self.x, self.y, self.theta, whiten)
+            self.tangent = self.model.fit(self.x, self.y, self.tangent, whiten)
             self.likelihood = self._likelihood()
             self.best = self.likelihood.maximise(self.best.point)
             if before - self.best.deviance < _CONVERGED and not self._finds_better_peak():
@@ -153,7 +157,7 @@ class _Calibration:
         return max(r.deviance for r in self.rivals) - self.best.deviance > chdtri(1, 0.05)
 
     def _uncertainty(self, jacobian: np.ndarray) -> Uncertainty:
-        sizes = _column_sizes(jacobian[self.seen], self.model.names)
+        sizes = _column_sizes(self._observed(jacobian), self.model.names)
         columns = np.vstack([self.likelihood.columns.T, (jacobian / sizes).T]).T
         restricted = RestrictedLikelihood(self.errors, columns)
         # A parameter that has run to the flat end of its range could not move from there.
@@ -200,19 +204,17 @@ class _Calibration:
 
     def result(self, y: pd.Series) -> SimulatorFit:
         model, identified = self.model, self._is_identified()
-        for name in np.compress(
-            (self.theta <= model.lower) | (self.theta >= model.upper), model.names
-        ):
+        theta, jacobian = self.tangent.theta, self.tangent.jacobian
+        for name in np.compress((theta <= model.lower) | (theta >= model.upper), model.names):
             _checks.warn(f"{name} is at its bound, so its interval is only a rough guide")
-        jacobian = model.jacobian(self.x, self.theta)
         curvature = self.likelihood.curvature(self.best.point)
         process, noise = self._process(self.unit**2 * curvature.values.scale[0])
         return SimulatorFit(
-            theta=pd.Series(self.theta, model.names, name="theta"),
+            theta=pd.Series(theta, model.names, name="theta"),
             loglik=-self.best.deviance / 2 - self.likelihood.count * math.log(self.unit),
             identified=bool(identified),
             y=y,
-            fitted=pd.Series(model.run(self.x, self.theta), y.index, name="fitted"),
+            fitted=pd.Series(self.tangent.output, y.index, name="fitted"),
             _simulator=model,
             _jacobian=jacobian,
             _process=process,

@@ -15,10 +15,11 @@ from scipy.special import expit
 
 from covary._core import series as kernel
 from covary._run import Job
-from covary.series.correlogram import autocorrelations, partial_autocorrelations
+from covary.series.correlogram import autocorrelations
 
 _GRADIENT_STEP = 1e-4
 _CURVATURE_STEP = 1e-3
+_LEAST_BEND = 0.01
 _PARTIAL_BOUNDS = (-10.0, 10.0)
 
 
@@ -42,9 +43,9 @@ class Errors:
 
     def start(self, residuals: np.ndarray, share: float = 0.0) -> np.ndarray:
         """A first guess, supposing that this share of the variance is noise."""
-        guess = partial_autocorrelations(autocorrelations(residuals, self.order))
+        guess = kernel.partials(autocorrelations(residuals, self.order).tolist())
         # Not zero, which is a stationary point of the likelihood if no two points are adjacent.
-        guess[np.isnan(guess)] = 0.1
+        guess[~np.isfinite(guess)] = 0.1
         guess[:1] /= 1 - share
         most = 0.95 if share else 0.999
         return np.arctanh(np.clip(guess, -most, most))
@@ -116,7 +117,7 @@ class Likelihood:
             Job(), self.columns, errors.noise, errors.partials(points), *errors.variances(points)
         )
         information, moments = products[:, 1:, 1:], products[:, 1:, 0]
-        beta = np.linalg.solve(information, moments[..., None])[..., 0]
+        beta = np.linalg.solve(information, moments[..., None])[..., 0] if moments.size else moments
         squares = np.maximum(products[:, 0, 0] - (beta * moments).sum(1), 1e-15 * products[:, 0, 0])
         scale = squares / self.count if errors.free_scale else np.ones(len(points))
         deviance = self.count * np.log(2 * np.pi * scale) + log_determinant + squares / scale
@@ -132,22 +133,37 @@ class Likelihood:
         if not free:
             return Optimum(start, float(self.at(start[None]).deviance[0]))
         offsets = _GRADIENT_STEP * _stencil(len(start), free, crossed=False)
-        held = start[free:]
 
-        def objective(moving: np.ndarray) -> tuple[float, np.ndarray]:
-            values = self.at(np.concatenate([moving, held]) + offsets).deviance / (2 * self.count)
-            return values[0], (values[1 : free + 1] - values[free + 1 :]) / (2 * _GRADIENT_STEP)
+        def around(point: np.ndarray) -> np.ndarray:
+            return self.at(point + offsets).deviance / (2 * self.count)
 
-        moved, value, _ = fmin_l_bfgs_b(
+        # Measured in these units the curvature is near 1, so the first step is close to Newton's.
+        first = around(start)
+        bends = (first[1:].reshape(2, free).sum(0) - 2 * first[0]) / _GRADIENT_STEP**2
+        units = np.maximum(np.abs(bends), _LEAST_BEND) ** -0.5
+
+        def moved(change: np.ndarray) -> np.ndarray:
+            return np.concatenate([start[:free] + units * change, start[free:]])
+
+        def objective(change: np.ndarray) -> tuple[float, np.ndarray]:
+            values = around(moved(change)) if change.any() else first
+            rises = values[1 : free + 1] - values[free + 1 :]
+            return values[0], rises * units / (2 * _GRADIENT_STEP)
+
+        # Rounding hides the gain that is left below this slope.
+        level = max(3e-5 / math.sqrt(self.count), 5e-7)
+        if np.abs(objective(np.zeros(free))[1]).max() <= level:
+            return Optimum(start, 2 * self.count * float(first[0]))
+        change, value, _ = fmin_l_bfgs_b(
             objective,
-            start[:free],
-            bounds=self.errors.bounds()[:free],
+            np.zeros(free),
+            bounds=(np.array(self.errors.bounds()[:free]) - start[:free, None]) / units[:, None],
             m=max(10, 2 * free),
-            factr=max(10, 1e6 / self.count),
-            pgtol=1e-5 / math.sqrt(self.count),
+            factr=max(500, 1e7 / self.count),
+            pgtol=level,
             maxiter=1000,
         )
-        return Optimum(np.concatenate([moved, held]), 2 * self.count * float(value))
+        return Optimum(moved(change), 2 * self.count * float(value))
 
     def curvature(self, point: np.ndarray, least: float = 1e-8) -> "Curvature":
         """The observed information at a maximum, raised to ``least`` in any direction."""

@@ -15,7 +15,7 @@ from covary._input import read_vector
 from covary._posterior import tails
 from covary._result import TableResult
 from covary._run import Job, RandomState, seed_from
-from covary.series.timeline import following, plottable, read_series
+from covary.series.timeline import following, name_of, plottable, read_series
 
 MOST_ORDER = 100
 
@@ -88,7 +88,9 @@ class ARProcess:
         extended = np.append(values - self.mean, np.full(steps, np.nan))
         means, variances = self.one_step(extended[:, None], np.zeros(1))
         mean, sd = self.mean + means[-steps:, 0], np.sqrt(variances[-steps:])
-        return Forecast.of(pd.Series(values, index), mean, sd, ndtri(tails(level)[1]), level)
+        return Forecast.of(
+            pd.Series(values, index, name=name_of(y)), mean, sd, ndtri(tails(level)[1]), level
+        )
 
     def simulate(
         self, n: int, n_paths: int | None = None, random_state: RandomState = None
@@ -175,6 +177,7 @@ class Forecast(TableResult):
         past, ahead = times[: len(recent)], times[len(recent) :]
         ax.plot(past, recent, ".-", color="black", linewidth=0.8, markersize=3, label="observed")
         draw_band(ax, ahead, table["mean"], table["lower"], table["upper"], "forecast", self.level)
+        label_axes(ax, self.history)
         return ax
 
 
@@ -185,5 +188,8 @@ def draw_band(
     ax.plot(times, middle, color=colour, label=label, marker="o" if len(times) < 3 else None)
     band = f"{100 * level:g}% interval"
     ax.fill_between(times, lower, upper, color=colour, alpha=0.25, linewidth=0.5, label=band)
-    ax.set(xlabel="time", ylabel="value")
     ax.legend()
+
+
+def label_axes(ax: Any, series: pd.Series) -> None:
+    ax.set(xlabel=_plot.text(series.index.name or "time"), ylabel=_plot.text(series.name))

@@ -1,7 +1,7 @@
 """A user's simulator: how it is called, differentiated and fitted under given errors."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import joblib
@@ -14,6 +14,15 @@ from covary._input import read_vector
 
 # Makes the columns' errors independent, and drops the rows that are NaN in the first column.
 Whitener = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Tangent:
+    """A simulator's output at θ, and its slopes there as (row, parameter)."""
+
+    theta: np.ndarray
+    output: np.ndarray
+    jacobian: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,46 +89,56 @@ class Simulator:
             columns.append((self.run(x, up) - self.run(x, down)) / (up[j] - down[j]))
         return np.array(columns).T
 
-    def fit(self, x: Any, y: np.ndarray, theta: np.ndarray, whiten: Whitener) -> np.ndarray:
-        """The θ of least whitened squares, searching from ``theta``."""
-        first = whiten((y - self.run(x, theta))[:, None])[:, 0]
-        # With residuals of length 1, measured from theta, the first trust region holds a full
-        # Gauss-Newton step whatever the units.
-        length = float(np.linalg.norm(first)) or 1.0
+    def tangent(self, x: Any, theta: np.ndarray) -> Tangent:
+        return Tangent(theta, self.run(x, theta), self.jacobian(x, theta))
+
+    def fit(self, x: Any, y: np.ndarray, start: Tangent, whiten: Whitener) -> Tangent:
+        """The θ of least whitened squares, searching from ``start``."""
+        first = whiten(np.vstack([y - start.output, start.jacobian.T]).T)
+        # With the residuals and each slope of length 1, the first trust region holds a
+        # Gauss-Newton step, and the tolerances mean the same, whatever the units.
+        lengths = np.sqrt(np.einsum("ij,ij->j", first, first))
+        lengths[lengths == 0] = 1.0
+        first, units, gaps = first / lengths, lengths[0] / lengths[1:], np.isnan(y)
+        accepted, output = start, start.output
 
         def moved(change: np.ndarray) -> np.ndarray:
-            return np.clip(theta + change, self.lower, self.upper)
+            return np.clip(start.theta + units * change, self.lower, self.upper)
 
         def residuals(change: np.ndarray) -> np.ndarray:
+            nonlocal output
             if not change.any():
-                return first / length
+                return first[:, 0]
             with np.errstate(all="ignore"):
                 output = self.attempt(x, moved(change))
             if not (np.abs(output) < 1e150).all():
                 return np.full(len(first), np.inf)
-            return whiten((y - output)[:, None])[:, 0] / length
+            return whiten((y - output)[:, None])[:, 0] / lengths[0]
 
         def slopes(change: np.ndarray) -> np.ndarray:
-            return whiten(_with_gaps(self.jacobian(x, moved(change)), y)) / -length
+            """scipy asks for these at each point that it accepts, after its residuals."""
+            nonlocal accepted
+            if not change.any():
+                return -first[:, 1:]
+            accepted = Tangent(moved(change), output, self.jacobian(x, moved(change)))
+            columns = accepted.jacobian / -lengths[1:]
+            columns[gaps, 0] = np.nan
+            return whiten(columns)
 
         found = least_squares(
             residuals,
-            np.zeros(len(theta)),
+            np.zeros(len(units)),
             slopes,
-            (self.lower - theta, self.upper - theta),
+            ((self.lower - start.theta) / units, (self.upper - start.theta) / units),
             "dogbox",
-            ftol=max(1e-14, 1e-7 / len(first)),
-            xtol=1e-15,
-            gtol=None,
+            ftol=max(1e-13, 1e-7 / len(first)),
+            xtol=1e-10,
+            gtol=1e-9,
             x_scale="jac",
         )
-        return moved(found.x)
-
-
-def _with_gaps(columns: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Marks y's gaps in the first column, in place."""
-    columns[np.isnan(y), 0] = np.nan
-    return columns
+        # Rescaling can leave a parameter a rounding error short of the bound that stopped it.
+        ends = np.where(found.active_mask < 0, self.lower, self.upper)
+        return replace(accepted, theta=np.where(found.active_mask, ends, accepted.theta))
 
 
 def _read_bounds(bounds: Any, names: list[str]) -> tuple[np.ndarray, np.ndarray]:

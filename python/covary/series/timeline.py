@@ -30,6 +30,11 @@ def read_series(data: Any, name: str = "y") -> tuple[np.ndarray, pd.Index]:
     return values, index
 
 
+def name_of(data: Any) -> str:
+    name = getattr(data, "name", None)
+    return "y" if name is None or name == "" else str(name)
+
+
 def _step(index: pd.Index) -> Any:
     """What leads from each time to the next, or None if that varies."""
     if len(index) < 2 or not (index.is_monotonic_increasing and index.is_unique):

@@ -2,7 +2,7 @@
 
 use covary_core::{
     Result, ensure,
-    series::{Observed, Process},
+    series::{self, Observed, Process},
 };
 use numpy::{PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
@@ -90,7 +90,14 @@ fn coefficients(partials: PyReadonlyArray2<'_, f64>) -> PyResult<Array<'_>> {
     array(partials.py(), rows.collect::<Result<Vec<_>>>().or_raise()?.concat(), partials.shape())
 }
 
+/// The partial autocorrelations from lag 1, given the autocorrelations from lag 0.
+#[pyfunction(name = "partials")]
+fn partial_autocorrelations(py: Python<'_>, acf: Vec<f64>) -> PyResult<Array<'_>> {
+    array(py, series::partials(&acf), &[acf.len().saturating_sub(1)])
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(partial_autocorrelations, module)?)?;
     module.add_function(wrap_pyfunction!(cross_products, module)?)?;
     module.add_function(wrap_pyfunction!(predict, module)?)?;
     module.add_function(wrap_pyfunction!(colour, module)?)?;

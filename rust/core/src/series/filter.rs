@@ -87,16 +87,17 @@ impl<'a> Observed<'a> {
         let mut states = try_filled(0.0, &[width, gains.size()], "the filter")?;
         let mut predictions = try_filled([0.0; BLOCK], &[width], "the filter")?;
         let noise = |row: usize| noise_scale * self.noise[row.min(self.noise.len() - 1)];
-        let noiseless = self.noise.len() == 1 && noise(0) == 0.0;
         for start in (0..n_rows).step_by(BLOCK) {
             control.check()?;
             let rows = start..n_rows.min(start + BLOCK);
-            let past_is_known = noiseless
+            let regular = self.noise.len() == 1
                 && start > gains.size()
                 && !has_gap(self.series(&(start - gains.size()..rows.end)));
-            match past_is_known {
-                true => gains.variances.fill(process.innovation_variance()),
-                false => gains.advance(self.series(&rows), rows.clone().map(noise)),
+            let past_is_known = regular && noise(0) == 0.0;
+            if past_is_known {
+                gains.variances.fill(process.innovation_variance());
+            } else if !(regular && gains.steady) {
+                gains.advance(self.series(&rows), rows.clone().map(noise));
             }
             let each = states.chunks_mut(gains.size()).zip(&mut predictions).enumerate();
             for (j, (state, out)) in each {
@@ -125,6 +126,8 @@ struct Gains {
     /// For each point of a block, the gain vector and the variance of the prediction's error.
     vectors: Vec<f64>,
     variances: [f64; BLOCK],
+    /// Whether the covariance stood still through that block, so that the next can reuse it.
+    steady: bool,
 }
 
 /// Calls a method with the state's size as a constant where it is small, so that its loops unroll.
@@ -157,6 +160,7 @@ impl Gains {
             settled_under: None,
             vectors: vec![0.0; BLOCK * size],
             variances: [0.0; BLOCK],
+            steady: false,
         })
     }
 
@@ -171,6 +175,7 @@ impl Gains {
 
     #[inline(always)]
     fn advance_sized(&mut self, size: usize, series: &[f64], noise: impl Iterator<Item = f64>) {
+        self.steady = true;
         for (t, (value, noise)) in series.iter().zip(noise).enumerate() {
             // Rounding must not take the variance below that of a fresh innovation.
             let variance = self.covariance[0].max(self.innovation_variance) + noise;
@@ -183,6 +188,7 @@ impl Gains {
                 *gain = covariance * weight;
             }
             if seen.is_none() || seen != self.settled_under {
+                self.steady = false;
                 let change = self.step(size, weight);
                 self.settled_under = seen.filter(|_| change <= SETTLED * variance);
             }

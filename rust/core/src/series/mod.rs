@@ -6,4 +6,4 @@ mod process;
 mod tests;
 
 pub use filter::Observed;
-pub use process::Process;
+pub use process::{Process, partials};

@@ -18,22 +18,42 @@ struct Predictor {
     error_variance: f64,
 }
 
+impl Predictor {
+    /// One step of the Durbin-Levinson recursion.
+    fn extended(&self, partial: f64) -> Self {
+        let old = &self.coefficients;
+        let updated = old.iter().zip(old.iter().rev()).map(|(a, b)| a - partial * b);
+        Self {
+            coefficients: updated.chain([partial]).collect(),
+            error_variance: self.error_variance * (1.0 - partial) * (1.0 + partial),
+        }
+    }
+}
+
+/// The partial autocorrelations from lag 1, given the autocorrelations from lag 0.
+pub fn partials(acf: &[f64]) -> Vec<f64> {
+    let mut predictor = Predictor { coefficients: vec![], error_variance: 1.0 };
+    let next = |lag: usize| {
+        let carried = dot(&predictor.coefficients, acf[..lag].iter().rev());
+        let partial = (acf[lag] - carried) / predictor.error_variance;
+        predictor = predictor.extended(partial);
+        partial
+    };
+    (1..acf.len()).map(next).collect()
+}
+
 impl Process {
-    /// Runs the Durbin-Levinson recursion. `variance` is that of one value, not of an innovation.
+    /// `variance` is that of one value, not of an innovation.
     pub fn new(partials: &[f64], variance: f64) -> Result<Self> {
         ensure!(partials.iter().all(|k| k.abs() < 1.0), "partials must lie between -1 and 1");
         ensure!(variance > 0.0 && variance.is_finite(), "variance must be positive and finite");
         let mut predictors = vec![Predictor { coefficients: vec![], error_variance: variance }];
         let mut autocovariances = vec![variance];
         for (order, &partial) in partials.iter().enumerate() {
-            let Predictor { coefficients: old, error_variance } = &predictors[order];
-            let carried = dot(old, autocovariances.iter().rev());
-            autocovariances.push(carried + partial * error_variance);
-            let updated = old.iter().zip(old.iter().rev()).map(|(a, b)| a - partial * b);
-            predictors.push(Predictor {
-                coefficients: updated.chain([partial]).collect(),
-                error_variance: error_variance * (1.0 - partial) * (1.0 + partial),
-            });
+            let last = &predictors[order];
+            let carried = dot(&last.coefficients, autocovariances.iter().rev());
+            autocovariances.push(carried + partial * last.error_variance);
+            predictors.push(last.extended(partial));
         }
         Ok(Self { predictors, autocovariances })
     }

@@ -34,9 +34,9 @@ fn assert_matches_dense(process: &Process, n: usize, gaps: &[usize], noise: &[f6
 fn filter_equals_the_dense_formula() {
     for order in 0..=PARTIALS.len() {
         let process = Process::new(&PARTIALS[..order], 1.7).unwrap();
-        for n in [2, 5, 127, 128, 129, 400] {
+        for n in [2, 5, 127, 128, 129, 600] {
             let varying: Vec<f64> = (0..n).map(|t| (t / 50 % 3) as f64).collect();
-            for gaps in [&[][..], &[0, 3, 4, 126], &[122, 257, 399]] {
+            for gaps in [&[][..], &[0, 3, 4, 126], &[122, 257, 599]] {
                 for noise in [&[0.0][..], &[0.6], &varying] {
                     assert_matches_dense(&process, n, gaps, noise);
                 }
