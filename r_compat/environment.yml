@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
-  - pip
+  - pip>=25.1
   - rpy2
   - r-base=4.5
   - r-bart

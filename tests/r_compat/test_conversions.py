@@ -100,6 +100,10 @@ def test_r_objects_keep_their_names():
         np.testing.assert_array_equal(made_by(f"cbind(TRUE, {missing})"), [[1, np.nan]])
 
 
+def test_r_code_inside_a_value_is_not_run():
+    assert made_by("list(a = 1, call = quote(stop('ran')), name = quote(absent))").a == 1
+
+
 def test_what_r_cannot_hold_is_refused():
     with pytest.raises(ValueError, match="9007199254740993 exactly"):
         to_r(np.array([2**53 + 1]))

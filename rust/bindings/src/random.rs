@@ -7,7 +7,11 @@ use covary_core::{
     run::Control,
 };
 use numpy::{PyReadonlyArray1, PyReadwriteArray1};
-use pyo3::{exceptions::PyValueError, prelude::*, types::PyFloat};
+use pyo3::{
+    exceptions::PyValueError,
+    prelude::*,
+    types::{PyFloat, PyInt},
+};
 
 use crate::{convert::OrRaise, job::Job};
 
@@ -27,9 +31,9 @@ enum Parameter<'py> {
 
 impl<'py> Parameter<'py> {
     fn new(value: &Bound<'py, PyAny>) -> PyResult<Self> {
-        Ok(match value.cast::<PyFloat>() {
-            Ok(number) => Self::One([number.value()]),
-            Err(_) => Self::Many(value.extract()?),
+        Ok(match value.is_instance_of::<PyFloat>() || value.is_instance_of::<PyInt>() {
+            true => Self::One([value.extract()?]),
+            false => Self::Many(value.extract()?),
         })
     }
 

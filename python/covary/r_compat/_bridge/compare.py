@@ -65,8 +65,14 @@ def fields_of(value: Any, path: str = "") -> Iterator[tuple[str, np.ndarray]]:
             yield path or "value", np.array(columns).T
         else:
             yield from fields_of(dict(zip(frame.columns, columns, strict=True)), path)
-    elif np.ndim(value) or isinstance(value, np.ndarray) or pd.api.types.is_scalar(value):
+    elif _is_data(value):
         yield path or "value", _plain(np.empty(0) if value is None else value)
+
+
+def _is_data(value: Any) -> bool:
+    """False for functions, formulas, environments and the like, on either side."""
+    is_array = isinstance(value, list | tuple | range) or hasattr(value, "__array__")
+    return is_array or pd.api.types.is_scalar(value)
 
 
 def _plain(value: Any) -> np.ndarray:
@@ -91,9 +97,19 @@ def _paired(ours: Fields, theirs: Fields, judge: Callable[[str], Row]) -> list[R
     for name in ours | theirs:
         if name in ours and name in theirs:
             rows.append(judge(name))
+        elif name in ours and any(
+            _is_inside(name, other) for other in theirs if theirs[other].size
+        ):
+            rows.append((name, np.nan, np.nan, "DIFFERS: R has another structure"))
         elif (ours | theirs)[name].size:
             rows.append((name, np.nan, np.nan, _ONE_SIDED[name in ours]))
     return rows
+
+
+def _is_inside(one: str, other: str) -> bool:
+    """Whether either field is a part of the other."""
+    shorter, longer = sorted([one, other], key=len)
+    return longer.startswith((f"{shorter}$", f"{shorter}[["))
 
 
 def _judge(name: str, ours: np.ndarray, theirs: np.ndarray, check: Check, noise: Any = 0.0) -> Row:

@@ -43,13 +43,16 @@ def _evaluate(source: str) -> Any:
 
 _compiled = functools.cache(_evaluate)
 
-# Catches errors inside R, so that they are raised once and not printed as well.
-_GUARDED = """function(f, ...) tryCatch(list(f(...)), error = function(e) conditionMessage(e))"""
+# Arguments come in a list and are quoted, so that one which is itself R code is not run. Errors are
+# caught inside R, so that they are raised once and not printed as well.
+_GUARDED = """function(f, arguments) {
+    tryCatch(list(do.call(f, arguments, quote = TRUE)), error = function(e) conditionMessage(e))
+}"""
 
 
 def run(source: str, /, *args: Any) -> Any:
     """Calls the R function whose ``source`` is given. Data go in ``args``, as R objects."""
-    outcome = _compiled(_GUARDED)(_compiled(source), *args)
+    outcome = _compiled(_GUARDED)(_compiled(source), interface().ListSexpVector(args))
     if isinstance(outcome, interface().StrSexpVector):
         raise RError(outcome[0])
     return outcome[0]

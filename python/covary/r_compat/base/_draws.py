@@ -14,6 +14,19 @@ from covary.r_compat._stream import stream
 
 _fill = stream().fill
 _SURELY_FITS = 10**7
+_PLAIN = frozenset([int, float])
+_PARAMETERS = {
+    "beta": ("shape1", "shape2"),
+    "binom": ("size", "prob"),
+    "chisq": ("df", ""),
+    "exp": ("rate", ""),
+    "gamma": ("shape", "scale"),
+    "noncentral": ("df", "ncp"),
+    "norm": ("mean", "sd"),
+    "pois": ("lambda_", ""),
+    "t": ("df", ""),
+    "unif": ("min", "max"),
+}
 
 
 class _Default(int):
@@ -50,14 +63,13 @@ def _parameter(name: str, value: Any) -> Any:
     return values
 
 
-def _empty(n: Any) -> np.ndarray:
-    if type(n) is int and 0 <= n < _SURELY_FITS:
-        return np.empty(n)
-    return np.empty(count("n", n) if np.size(n) == 1 else np.size(n))
-
-
-def _draw(law: str, n: Any, first: Any, second: Any = 0.0) -> np.ndarray:
-    out = _empty(n)
+def _draw(law: str, n: Any, first: Any, second: Any = 0) -> np.ndarray:
+    """Plain numbers go straight to the kernel, which checks them."""
+    if type(n) is not int or not 0 <= n < _SURELY_FITS:
+        n = count("n", n) if np.size(n) == 1 else np.size(n)
+    if type(first) not in _PLAIN or type(second) not in _PLAIN:
+        first, second = map(_parameter, _PARAMETERS[law], (first, second))
+    out = np.empty(n)
     _fill(law, first, second, out)
     return out
 
@@ -65,48 +77,50 @@ def _draw(law: str, n: Any, first: Any, second: Any = 0.0) -> np.ndarray:
 @mirror("stats")
 def runif(n: Any, min: Any = 0, max: Any = 1) -> np.ndarray:
     """Uniform draws."""
-    return _draw("unif", n, _parameter("min", min), _parameter("max", max))
+    return _draw("unif", n, min, max)
 
 
 @mirror("stats")
 def rnorm(n: Any, mean: Any = 0, sd: Any = 1) -> np.ndarray:
     """Normal draws."""
-    return _draw("norm", n, _parameter("mean", mean), _parameter("sd", sd))
+    return _draw("norm", n, mean, sd)
 
 
 @mirror("stats")
 def rexp(n: Any, rate: Any = 1) -> np.ndarray:
     """Exponential draws."""
-    return _draw("exp", n, _parameter("rate", rate))
+    return _draw("exp", n, rate)
 
 
 @mirror("stats")
 def rgamma(n: Any, shape: Any, rate: Any = _ONE, scale: Any = None) -> np.ndarray:
     """Gamma draws, with a ``rate`` or a ``scale``."""
-    if scale is None:
+    if scale is None and rate is _ONE:
+        scale = 1
+    elif scale is None:
         rate = _parameter("rate", rate)
         if not (rate > 0 if isinstance(rate, float) else (rate > 0).all()):
             raise ValueError(f"rate must be positive, not {np.min(rate)}")
         scale = 1 / rate
     elif rate is not _ONE:
         raise TypeError("rgamma() takes rate or scale, but not both")
-    return _draw("gamma", n, _parameter("shape", shape), _parameter("scale", scale))
+    return _draw("gamma", n, shape, scale)
 
 
 @mirror("stats")
 def rchisq(n: Any, df: Any, ncp: Any = _ZERO) -> np.ndarray:
     """Chi-squared draws."""
     if ncp is _ZERO:
-        return _draw("chisq", n, _parameter("df", df))
-    return _draw("noncentral", n, _parameter("df", df), _parameter("ncp", ncp))
+        return _draw("chisq", n, df)
+    return _draw("noncentral", n, df, ncp)
 
 
 @mirror("stats")
 def rt(n: Any, df: Any, ncp: Any = None) -> np.ndarray:
     """Draws of Student's t."""
-    df = _parameter("df", df)
     if ncp is None:
         return _draw("t", n, df)
+    df = flat("df", df)
     _checks.number("df", np.min(df), 0)
     _checks.number("df", np.max(df), 0)
     shifted = rnorm(n, flat("ncp", ncp))
@@ -116,9 +130,9 @@ def rt(n: Any, df: Any, ncp: Any = None) -> np.ndarray:
 @mirror("stats")
 def rbeta(n: Any, shape1: Any, shape2: Any, ncp: Any = _ZERO) -> np.ndarray:
     """Beta draws."""
-    shape1, shape2 = _parameter("shape1", shape1), _parameter("shape2", shape2)
     if ncp is _ZERO:
         return _draw("beta", n, shape1, shape2)
+    shape1, shape2 = flat("shape1", shape1), flat("shape2", shape2)
     _checks.number("shape1", np.min(shape1), 0, ends="[)")
     _checks.number("shape2", np.min(shape2), 0)
     first = rchisq(n, 2 * shape1, ncp)
@@ -128,19 +142,13 @@ def rbeta(n: Any, shape1: Any, shape2: Any, ncp: Any = _ZERO) -> np.ndarray:
 @mirror("stats")
 def rbinom(n: Any, size: Any, prob: Any) -> np.ndarray:
     """Binomial counts."""
-    return _as_counts(_draw("binom", n, _parameter("size", size), _parameter("prob", prob)))
+    return _draw("binom", n, size, prob).astype(np.int64)
 
 
 @mirror("stats")
 def rpois(n: Any, lambda_: Any) -> np.ndarray:
     """Poisson counts."""
-    return _as_counts(_draw("pois", n, _parameter("lambda_", lambda_)))
-
-
-def _as_counts(draws: np.ndarray) -> np.ndarray:
-    counts = draws.view(np.int64)
-    counts[:] = draws
-    return counts
+    return _draw("pois", n, lambda_).astype(np.int64)
 
 
 @mirror("stats")
@@ -150,5 +158,5 @@ def rWishart(n: Any, df: float, Sigma: Any) -> np.ndarray:
     shape = (*root.shape, max(count("n", n), 1))
     _checks.fits_in_memory("the Wishart draws", *shape)
     out = np.empty(math.prod(shape))
-    stream().wishart(Job(), _checks.number("df", df), root.ravel(order="F"), out)
+    stream().wishart(Job(), _checks.number("df", df), root.ravel(), out)
     return out.reshape(shape, order="F")

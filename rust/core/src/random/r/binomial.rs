@@ -2,9 +2,10 @@
 
 use super::{
     Law, RStream,
-    twister::{Shortcut, unit},
+    batch::{REJECTED, Trials, UNSURE, fill_by_steps, verdict},
+    twister::unit,
 };
-use crate::{Result, ensure};
+use crate::{Result, ensure, simd};
 
 /// The count of the rarer outcome, whose probability p is at most a half.
 #[derive(Clone, Copy)]
@@ -69,32 +70,28 @@ impl Hat {
         Self { count, mode, variance, height, left_rate, right_rate, areas }
     }
 
-    /// `ratio` is [`Self::ratio`], or a table of it.
+    /// The point that a trial outside the triangle proposes, and its height, given ln v.
     #[inline(always)]
-    fn draw(&self, stream: &mut RStream, ratio: impl Fn(f64) -> f64) -> f64 {
-        let ([half, body, with_left, total], middle) = (self.areas, self.mode + 0.5);
-        loop {
-            let (u, v) = (stream.uniform() * total, stream.uniform());
-            let (k, level) = if u <= half {
-                return whole(middle - half * v + u);
-            } else if u <= body {
-                let x = middle - half + (u - half) / self.height;
-                (whole(x), v * self.height + 1.0 - (middle - x).abs() / half)
-            } else if u <= with_left {
-                (whole(middle - half + v.ln() / self.left_rate), v * (u - body) * self.left_rate)
-            } else {
-                let x = middle + half - v.ln() / self.right_rate;
-                (whole(x), v * (u - with_left) * self.right_rate)
-            };
-            if level > 1.0 || level <= 0.0 || k < 0.0 || k > self.count.n {
-                continue;
-            }
-            let distance = (k - self.mode).abs();
-            let is_exact = distance <= 20.0 || distance >= self.variance / 2.0 - 1.0;
-            if if is_exact { level <= ratio(k) } else { self.is_under(k, level.ln()) } {
-                return k;
-            }
+    fn propose(&self, u: f64, v: f64, log_v: impl Fn() -> f64) -> (f64, f64) {
+        let ([half, body, with_left, _], middle) = (self.areas, self.mode + 0.5);
+        if u <= body {
+            let x = middle - half + (u - half) / self.height;
+            (x, v * self.height + 1.0 - (middle - x).abs() / half)
+        } else if u <= with_left {
+            (middle - half + log_v() / self.left_rate, v * (u - body) * self.left_rate)
+        } else {
+            (middle + half - log_v() / self.right_rate, v * (u - with_left) * self.right_rate)
         }
+    }
+
+    #[inline(always)]
+    fn in_triangle(&self, u: f64, v: f64) -> f64 {
+        self.mode + 0.5 - self.areas[0] * v + u
+    }
+
+    #[inline(always)]
+    fn is_outside(&self, k: f64, level: f64) -> bool {
+        (level > 1.0) | (level <= 0.0) | (k < 0.0) | (k > self.count.n)
     }
 
     /// The probability of k, over that of the mode.
@@ -108,20 +105,32 @@ impl Hat {
     }
 
     /// Whether `log_level` is under the log ratio at k: by a normal squeeze, then by Stirling.
-    #[inline(always)]
     fn is_under(&self, k: f64, log_level: f64) -> bool {
-        let (d, variance) = ((k - self.mode).abs(), self.variance);
-        let slack = d / variance * ((d * (d / 3.0 + 0.625) + 1.0 / 6.0) / variance + 0.5);
-        let normal = -d * d / (2.0 * variance);
+        let (normal, slack) = self.squeeze(k);
         if (log_level - normal).abs() > slack {
             return log_level < normal;
         }
-        let Count { n, p, .. } = self.count;
-        let (x, f, z, w) = (k + 1.0, self.mode + 1.0, n + 1.0 - self.mode, n - k + 1.0);
-        let leading = (self.mode + 0.5) * (f / x).ln()
-            + (n - self.mode + 0.5) * (z / w).ln()
-            + (k - self.mode) * (w * p / (x * (1.0 - p))).ln();
-        log_level <= leading + [f, z, x, w].map(stirling_remainder).iter().sum::<f64>()
+        let (n, mode) = (self.count.n, self.mode);
+        let remainders = [mode + 1.0, n + 1.0 - mode, k + 1.0, n - k + 1.0].map(stirling_remainder);
+        log_level <= self.stirling(k, f64::ln) + remainders.iter().sum::<f64>()
+    }
+
+    /// The normal approximation to the log ratio at k, and a bound on its error.
+    #[inline(always)]
+    fn squeeze(&self, k: f64) -> (f64, f64) {
+        let (d, variance) = ((k - self.mode).abs(), self.variance);
+        let slack = d / variance * ((d * (d / 3.0 + 0.625) + 1.0 / 6.0) / variance + 0.5);
+        (-d * d / (2.0 * variance), slack)
+    }
+
+    /// The log ratio at k, by the leading terms of Stirling's series.
+    #[inline(always)]
+    fn stirling(&self, k: f64, ln: impl Fn(f64) -> f64) -> f64 {
+        let (Count { n, p, .. }, mode) = (self.count, self.mode);
+        let (x, w) = (k + 1.0, n - k + 1.0);
+        (mode + 0.5) * ln((mode + 1.0) / x)
+            + (n - mode + 0.5) * ln((n + 1.0 - mode) / w)
+            + (k - mode) * ln(w * p / (x * (1.0 - p)))
     }
 }
 
@@ -130,6 +139,44 @@ fn stirling_remainder(x: f64) -> f64 {
     (13860.0 - (462.0 - (132.0 - (99.0 - 140.0 / square) / square) / square) / square)
         / x
         / 166320.0
+}
+
+impl Trials for Hat {
+    #[inline(always)]
+    fn attempt(&self, u: f64, v: f64) -> Option<f64> {
+        let u = u * self.areas[3];
+        if u <= self.areas[0] {
+            return Some(whole(self.in_triangle(u, v)));
+        }
+        let (x, level) = self.propose(u, v, || v.ln());
+        let (k, distance) = (whole(x), (whole(x) - self.mode).abs());
+        let is_exact = distance <= 20.0 || distance >= self.variance / 2.0 - 1.0;
+        let accepted = !self.is_outside(k, level)
+            && if is_exact { level <= self.ratio(k) } else { self.is_under(k, level.ln()) };
+        accepted.then_some(k)
+    }
+
+    #[inline(always)]
+    fn screen(&self, u: f64, v: f64) -> f64 {
+        let (u, log_v) = (u * self.areas[3], simd::ln(v));
+        let (x, level) = self.propose(
+            u,
+            v,
+            #[inline(always)]
+            || log_v,
+        );
+        let (k, n) = (x.trunc(), self.count.n);
+        // The remainders that Stirling's leading terms leave out come to less than this.
+        let margin = 0.34 / (k.min(n - k).min(self.mode) + 1.0) + 1e-5;
+        let excess = self.stirling(
+            k,
+            #[inline(always)]
+            |x| simd::ln(x),
+        ) - simd::ln(level);
+        let found = if self.is_outside(k, level) { REJECTED } else { verdict(excess, margin, k) };
+        let found = if (x - x.round_ties_even()).abs() > 1e-5 { found } else { UNSURE };
+        if u <= self.areas[0] { self.in_triangle(u, v).trunc() } else { found }
+    }
 }
 
 enum Method {
@@ -184,26 +231,25 @@ impl Law for Binomial {
             Method::Inversion(none) => {
                 self.successes(stream.until(|word| self.count.invert(unit(word), *none)).into())
             }
-            Method::Rejection(hat) => self.successes(hat.draw(stream, |k| hat.ratio(k))),
+            Method::Rejection(hat) => self.successes(hat.accept_one(stream)),
         }
     }
 
     #[inline(always)]
     fn fill(&self, stream: &mut RStream, out: &mut [f64]) {
         match &self.method {
+            Method::Certain => out.fill(0.0),
+            Method::Inversion(none) if self.count.n == 1.0 => {
+                stream.map_words(out, |word| (unit(word) >= *none).into());
+            }
             Method::Inversion(none) => {
-                let shortcut =
-                    Shortcut::new(out.len(), |word| self.count.invert(unit(word), *none));
-                out.fill_with(|| self.successes(stream.until(|word| shortcut.at(word)).into()));
+                let masses = (1..).scan(*none, |mass, k| {
+                    Some(std::mem::replace(mass, *mass * self.count.step(f64::from(k))))
+                });
+                fill_by_steps(stream, masses, |word| self.count.invert(unit(word), *none), out);
             }
-            Method::Rejection(hat) if out.len() >= 200 => {
-                let first = hat.mode - 20.0;
-                let near: [f64; 41] = std::array::from_fn(|i| hat.ratio(first + i as f64));
-                let tabled = |k: f64| near.get((k - first) as i64 as usize).copied();
-                let ratio = |k| tabled(k).unwrap_or_else(|| hat.ratio(k));
-                out.fill_with(|| self.successes(hat.draw(stream, ratio)));
-            }
-            _ => out.fill_with(|| self.draw(stream)),
+            Method::Rejection(hat) => hat.accept_many(stream, out),
         }
+        out.iter_mut().for_each(|k| *k = self.successes(*k));
     }
 }

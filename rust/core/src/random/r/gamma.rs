@@ -1,90 +1,61 @@
-//! Exponential and gamma draws by Ahrens and Dieter's methods, and the laws built on them.
+//! Gamma draws by Ahrens and Dieter's methods, and the laws built on them.
 
-use std::f64::consts::{E, LN_2};
+use std::f64::consts::E;
 
-use super::{Law, RStream, check_size, horner, twister::unit};
-use crate::{Result, ensure};
+use super::{Law, Normal, RStream, batch::Guess, check_size, horner};
+use crate::{Result, ensure, simd};
 
-/// Multiples of ln 2, each rounded as a running sum.
-const HALVINGS: [f64; 33] = {
-    let (mut sums, mut k) = ([0.0; 33], 1);
-    while k < sums.len() {
-        sums[k] = sums[k - 1] + LN_2;
-        k += 1;
-    }
-    sums
-};
-
-/// Partial sums of (ln 2)^k / k!, from k = 1. The last stands for their limit.
-const SERIES: [f64; 16] = {
-    let (mut sums, mut term, mut k) = ([LN_2; 16], LN_2, 1);
-    while k < sums.len() {
-        term *= LN_2 / (k + 1) as f64;
-        sums[k] = sums[k - 1] + term;
-        k += 1;
-    }
-    sums[15] = 1.0;
-    sums
-};
-
-impl RStream {
-    /// A draw with rate 1, by algorithm SA (1972).
-    #[inline(always)]
-    pub fn exponential(&mut self) -> f64 {
-        let word = self.word();
-        let zeros = word.saturating_sub(1).leading_zeros();
-        let whole = HALVINGS[zeros as usize];
-        let u = unit(word) * (2_i64 << zeros) as f64 - 1.0;
-        if u <= LN_2 {
-            return whole + u;
-        }
-        let mut least = self.word();
-        for bound in &SERIES[1..] {
-            least = least.min(self.word());
-            if u <= *bound {
-                break;
-            }
-        }
-        whole + unit(least) * LN_2
-    }
+/// Algorithm GS (1974), for a shape below 1. A trial is a uniform and an exponential threshold.
+struct SmallGamma {
+    shape: f64,
+    area: f64,
 }
 
-pub struct Exponential {
-    scale: f64,
-}
-
-impl Law for Exponential {
-    fn check(rate: f64, _: f64) -> Result<()> {
-        ensure!(rate > 0.0, "rate must be positive, not {rate}");
-        Ok(())
-    }
-
-    fn new(rate: f64, _: f64) -> Self {
-        Self { scale: 1.0 / rate }
-    }
-
+impl SmallGamma {
     #[inline(always)]
     fn draw(&self, stream: &mut RStream) -> f64 {
-        if self.scale == 0.0 { 0.0 } else { self.scale * stream.exponential() }
-    }
-}
-
-/// Algorithm GS (1974), for a shape below 1.
-#[inline(always)]
-fn small_gamma(shape: f64, stream: &mut RStream) -> f64 {
-    let bound = 1.0 + shape * (1.0 / E);
-    loop {
-        let p = bound * stream.uniform();
-        let threshold = stream.exponential();
-        if p < 1.0 {
-            let x = (p.ln() / shape).exp();
-            if threshold >= x {
+        loop {
+            let (p, threshold) = (self.area * stream.uniform(), stream.exponential());
+            let (x, needed) = if p < 1.0 { self.body(p.ln()) } else { self.tail(p) };
+            if threshold >= needed {
                 return x;
             }
-        } else {
-            let x = -((bound - p) / shape).ln();
-            if threshold >= (1.0 - shape) * x.ln() {
-                return x;
+        }
+    }
+
+    /// A trial's value, and the threshold that accepts it.
+    #[inline(always)]
+    fn body(&self, log_p: f64) -> (f64, f64) {
+        let x = (log_p / self.shape).exp();
+        (x, x)
+    }
+
+    #[inline(always)]
+    fn tail(&self, p: f64) -> (f64, f64) {
+        let x = -((self.area - p) / self.shape).ln();
+        (x, (1.0 - self.shape) * x.ln())
+    }
+
+    /// Takes each step for a batch of trials in turn, so that the calls overlap.
+    #[inline(always)]
+    fn fill(&self, stream: &mut RStream, out: &mut [f64]) {
+        const BATCH: usize = 128;
+        let [ps, thresholds, logs] = &mut [[0.0; BATCH]; 3];
+        let (mut done, mut tails) = (0, [0; BATCH]);
+        while done < out.len() {
+            let (n, mut n_tails) = (BATCH.min(out.len() - done), 0);
+            for i in 0..n {
+                (ps[i], thresholds[i]) = (self.area * stream.uniform(), stream.exponential());
+                tails[n_tails] = i;
+                n_tails += usize::from(ps[i] >= 1.0);
+            }
+            (0..n).for_each(|i| logs[i] = ps[i].ln());
+            let mut trials = [(0.0, 0.0); BATCH];
+            (0..n).for_each(|i| trials[i] = self.body(logs[i].min(0.0)));
+            tails[..n_tails].iter().for_each(|&i| trials[i] = self.tail(ps[i]));
+            for (&(x, needed), &threshold) in trials[..n].iter().zip(&*thresholds) {
+                out[done] = x;
+                done += usize::from(threshold >= needed);
             }
         }
     }
@@ -112,13 +83,11 @@ impl LargeGamma {
 
     /// The log ratio of t's density to the normal's.
     #[inline(always)]
-    fn log_quotient(&self, t: f64) -> f64 {
+    fn log_quotient(&self, t: f64, ln: impl Fn(f64) -> f64) -> f64 {
         let v = t / (2.0 * self.s);
         match v.abs() <= 0.25 {
             true => self.q0 + 0.5 * t * t * horner(&Self::A, v) * v,
-            false => {
-                self.q0 - self.s * t + 0.25 * t * t + (2.0 * self.shape - 1.0) * (1.0 + v).ln()
-            }
+            false => self.q0 - self.s * t + 0.25 * t * t + (2.0 * self.shape - 1.0) * ln(1.0 + v),
         }
     }
 
@@ -127,19 +96,12 @@ impl LargeGamma {
         self.s + 0.5 * t
     }
 
-    #[inline(always)]
-    fn draw(&self, stream: &mut RStream) -> f64 {
-        let t = stream.normal();
-        let t = if t >= 0.0 { t } else { self.settle(t, stream) };
-        self.root(t) * self.root(t)
-    }
-
     /// Keeps a negative t, or replaces it.
     #[inline(always)]
     fn settle(&self, t: f64, stream: &mut RStream) -> f64 {
         let u = stream.uniform();
         let kept = self.squeeze * u <= t * t * t
-            || (self.root(t) > 0.0 && (1.0 - u).ln() <= self.log_quotient(t));
+            || (self.root(t) > 0.0 && (1.0 - u).ln() <= self.log_quotient(t, f64::ln));
         if kept { t } else { self.draw_under_hat(stream) }
     }
 
@@ -158,7 +120,7 @@ impl LargeGamma {
             if t < -0.71874483771719 {
                 continue;
             }
-            let q = self.log_quotient(t);
+            let q = self.log_quotient(t, f64::ln);
             if q > 0.0 && height * u.abs() <= q.exp_m1() * (e - 0.5 * t * t).exp() {
                 return t;
             }
@@ -166,9 +128,29 @@ impl LargeGamma {
     }
 }
 
+impl Guess for LargeGamma {
+    #[inline(always)]
+    fn unaided(&self, stream: &mut RStream) -> f64 {
+        let t = stream.normal();
+        let t = if t >= 0.0 { t } else { self.settle(t, stream) };
+        self.root(t) * self.root(t)
+    }
+
+    #[inline(always)]
+    fn guess(&self, [t, _]: [f64; 2], [u, _]: [f64; 2]) -> (f64, u32) {
+        let excess = self.log_quotient(
+            t,
+            #[inline(always)]
+            |x| simd::ln(x),
+        ) - simd::ln(1.0 - u);
+        let kept = (self.squeeze * u <= t * t * t) | ((self.root(t) > 1e-9) & (excess > 1e-7));
+        (self.root(t) * self.root(t), if t >= 0.0 { 2 } else { 3 * u32::from(kept) })
+    }
+}
+
 enum Shape {
     Zero,
-    Small(f64),
+    Small(SmallGamma),
     Large(LargeGamma),
 }
 
@@ -186,7 +168,7 @@ impl Law for Gamma {
     fn new(shape: f64, scale: f64) -> Self {
         let shape = match shape {
             _ if shape == 0.0 || scale == 0.0 => Shape::Zero,
-            ..1.0 => Shape::Small(shape),
+            ..1.0 => Shape::Small(SmallGamma { shape, area: 1.0 + shape * (1.0 / E) }),
             _ => Shape::Large(LargeGamma::new(shape)),
         };
         Self { shape, scale }
@@ -196,9 +178,19 @@ impl Law for Gamma {
     fn draw(&self, stream: &mut RStream) -> f64 {
         match &self.shape {
             Shape::Zero => 0.0,
-            Shape::Small(shape) => self.scale * small_gamma(*shape, stream),
-            Shape::Large(large) => self.scale * large.draw(stream),
+            Shape::Small(small) => self.scale * small.draw(stream),
+            Shape::Large(large) => self.scale * large.unaided(stream),
         }
+    }
+
+    #[inline(always)]
+    fn fill(&self, stream: &mut RStream, out: &mut [f64]) {
+        match &self.shape {
+            Shape::Zero => return out.fill(0.0),
+            Shape::Small(small) => small.fill(stream, out),
+            Shape::Large(large) => large.fill_by_guessing(stream, out),
+        }
+        out.iter_mut().for_each(|x| *x *= self.scale);
     }
 }
 
@@ -244,5 +236,31 @@ impl Law for StudentT {
     fn draw(&self, stream: &mut RStream) -> f64 {
         let z = stream.normal();
         self.chi_squared.as_ref().map_or(z, |law| z / (law.draw(stream) / self.df).sqrt())
+    }
+
+    #[inline(always)]
+    fn fill(&self, stream: &mut RStream, out: &mut [f64]) {
+        match &self.chi_squared {
+            None => Normal::new(0.0, 1.0).fill(stream, out),
+            Some(ChiSquared(Gamma { shape: Shape::Large(half), .. })) => {
+                OverGamma(half).fill_by_guessing(stream, out);
+            }
+            Some(_) => out.fill_with(|| self.draw(stream)),
+        }
+    }
+}
+
+/// Student's t, as a normal over the root of a gamma whose shape is half the degrees of freedom.
+struct OverGamma<'a>(&'a LargeGamma);
+
+impl Guess for OverGamma<'_> {
+    fn unaided(&self, stream: &mut RStream) -> f64 {
+        stream.normal() / (self.0.unaided(stream) / self.0.shape).sqrt()
+    }
+
+    #[inline(always)]
+    fn guess(&self, [z, t]: [f64; 2], [_, u]: [f64; 2]) -> (f64, u32) {
+        let (gamma, used) = self.0.guess([t; 2], [u; 2]);
+        (z / (gamma / self.0.shape).sqrt(), if used == 0 { 0 } else { used + 2 })
     }
 }

@@ -1,7 +1,9 @@
 //! R's random stream: after the same seed, the same numbers as R's default generators.
 
+mod batch;
 mod beta;
 mod binomial;
+mod exponential;
 mod gamma;
 mod normal;
 mod poisson;
@@ -12,7 +14,8 @@ mod wishart;
 
 pub use beta::Beta;
 pub use binomial::Binomial;
-pub use gamma::{ChiSquared, Exponential, Gamma, StudentT};
+pub use exponential::Exponential;
+pub use gamma::{ChiSquared, Gamma, StudentT};
 pub use normal::Normal;
 pub use poisson::{NoncentralChiSquared, Poisson};
 pub use twister::{RStream, SampleKind, Uniform};
@@ -103,12 +106,12 @@ mod tests {
     fn fills_as_it_draws<L: Law>(first: f64, second: f64) {
         let law = L::new(first, second);
         let (mut one, mut many) = (RStream::new(7), RStream::new(7));
-        for length in (0..70).chain([311, 312, 313, 623, 624, 625, 20_000]) {
+        for length in (0..70).chain([311, 312, 313, 623, 624, 625, 200_000]) {
             let mut filled = vec![0.0; length];
             law.fill(&mut many, &mut filled);
             for value in filled {
                 let drawn = law.draw(&mut one);
-                assert!((value - drawn).abs() <= 1e-13 * drawn.abs(), "{first}, {second}");
+                assert_eq!(value, drawn, "{first}, {second}");
             }
             assert_eq!(one.uniform(), many.uniform(), "{first}, {second}");
         }
@@ -123,11 +126,20 @@ mod tests {
             fills_as_it_draws::<Gamma>(shape, 2.0);
             fills_as_it_draws::<StudentT>(2.0 * shape + 0.5, 0.0);
             fills_as_it_draws::<Poisson>(2.0 * shape, 0.0);
-            for other in [0.3, 1.0, 4.0] {
+            for other in [0.002, 0.3, 1.0, 4.0, 1e7] {
                 fills_as_it_draws::<Beta>(shape, other);
             }
         }
-        for (size, prob) in [(1.0, 0.5), (59.0, 0.5), (100.0, 0.6), (1e6, 0.3), (0.0, 0.2)] {
+        for (size, prob) in [
+            (1.0, 0.5),
+            (59.0, 0.5),
+            (100.0, 0.6),
+            (1e6, 0.3),
+            (2e9, 0.5),
+            (1e9, 4e-8),
+            (300.0, 0.5),
+            (0.0, 0.2),
+        ] {
             fills_as_it_draws::<Binomial>(size, prob);
         }
     }

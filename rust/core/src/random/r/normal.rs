@@ -96,17 +96,29 @@ fn central_quantile(p: f64) -> f64 {
 }
 
 #[inline(always)]
-fn tail_quantile(p: f64) -> f64 {
-    let depth = (-p.min(1.0 - p).ln()).sqrt();
-    let (rational, r) = if depth <= 5.0 { (&TAIL, depth - 1.6) } else { (&FAR_TAIL, depth - 5.0) };
+fn log_tail(p: f64) -> f64 {
+    p.min(1.0 - p).ln()
+}
+
+#[inline(always)]
+fn tail_quantile(p: f64, log_tail: f64, rational: &Rational, origin: f64) -> f64 {
+    let r = (-log_tail).sqrt() - origin;
     (horner(&rational[0], r) / horner(&rational[1], r)).copysign(p - 0.5)
+}
+
+fn outer_quantile(p: f64) -> f64 {
+    let log = log_tail(p);
+    match (-log).sqrt() <= 5.0 {
+        true => tail_quantile(p, log, &TAIL, 1.6),
+        false => tail_quantile(p, log, &FAR_TAIL, 5.0),
+    }
 }
 
 impl RStream {
     #[inline(always)]
     pub fn normal(&mut self) -> f64 {
         let p = probability(self.word(), self.word());
-        if is_central(p) { central_quantile(p) } else { tail_quantile(p) }
+        if is_central(p) { central_quantile(p) } else { outer_quantile(p) }
     }
 }
 
@@ -119,9 +131,31 @@ fn quantiles(probabilities: &[f64], out: &mut [f64]) {
         outside[count] = i as u16;
         count += usize::from(!is_central(p));
     }
-    for &i in &outside[..count] {
-        out[usize::from(i)] = tail_quantile(probabilities[usize::from(i)]);
+    for places in outside[..count].chunks(8) {
+        let (mut ps, mut logs) = ([0.5; 8], [-1.0; 8]);
+        for (lane, &i) in places.iter().enumerate() {
+            ps[lane] = probabilities[usize::from(i)];
+            logs[lane] = log_tail(ps[lane]);
+        }
+        let mut values = [0.0; 8];
+        for lane in 0..8 {
+            values[lane] = tail_quantile(ps[lane], logs[lane], &TAIL, 1.6);
+        }
+        for (lane, &i) in places.iter().enumerate() {
+            out[usize::from(i)] =
+                if logs[lane] > -24.0 { values[lane] } else { outer_quantile(ps[lane]) };
+        }
     }
+}
+
+/// The normal draw that would start at each of the first words.
+#[inline(always)]
+pub(super) fn normals_at_each_word(words: &[u32], out: &mut [f64]) {
+    let probabilities = &mut [0.0; N_WORDS][..out.len()];
+    for ((p, &high), &low) in probabilities.iter_mut().zip(words).zip(&words[1..]) {
+        *p = probability(high, low);
+    }
+    quantiles(probabilities, out);
 }
 
 pub struct Normal {

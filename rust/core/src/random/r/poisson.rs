@@ -3,8 +3,10 @@
 use std::f64::consts::TAU;
 
 use super::{
-    ChiSquared, Law, RStream, check_size, horner,
-    twister::{Shortcut, unit},
+    ChiSquared, Law, RStream,
+    batch::{Guess, fill_by_steps},
+    check_size, horner,
+    twister::unit,
 };
 use crate::{Result, ensure};
 
@@ -52,23 +54,20 @@ impl Poisson {
         (poisson, horner(&series, square) * (-0.5 * square).exp() / (TAU.sqrt() * self.sd))
     }
 
-    /// Keeps the rounded normal draw `z`, or replaces it.
     #[inline(always)]
-    fn settle(&self, z: f64, stream: &mut RStream) -> f64 {
-        let k = (self.mean + self.sd * z).floor();
-        if k >= (self.mean - 1.1484).floor() {
-            return k;
-        }
-        if k >= 0.0 {
-            let u = stream.uniform();
-            let is_under = |(poisson, normal): (f64, f64)| normal - u * normal <= poisson;
-            if 6.0 * self.mean * self.mean * u >= (self.mean - k).powi(3)
-                || is_under(self.masses(k))
-            {
-                return k;
-            }
-        }
-        self.draw_under_hat(stream)
+    fn rounded(&self, z: f64) -> f64 {
+        (self.mean + self.sd * z).floor()
+    }
+
+    /// Whether a rounded normal is kept at once.
+    #[inline(always)]
+    fn is_high(&self, k: f64) -> bool {
+        k + 1.0 > self.mean - 1.1484
+    }
+
+    #[inline(always)]
+    fn is_squeezed(&self, k: f64, u: f64) -> bool {
+        6.0 * self.mean * self.mean * u >= (self.mean - k).powi(3)
     }
 
     fn draw_under_hat(&self, stream: &mut RStream) -> f64 {
@@ -77,7 +76,7 @@ impl Poisson {
             let u = 2.0 * stream.uniform() - 1.0;
             let t = 1.8 + e.copysign(u);
             if t > -0.6744 {
-                let k = (self.mean + self.sd * t).floor();
+                let k = self.rounded(t);
                 let (poisson, normal) = self.masses(k);
                 if 0.1069 / self.mean * u.abs() <= (poisson - normal) * e.exp() {
                     return k;
@@ -106,7 +105,7 @@ impl Law for Poisson {
         match self.mean {
             0.0 => 0.0,
             ..LARGE => stream.until(|word| self.invert(word, (-self.mean).exp())).into(),
-            _ => self.settle(stream.normal(), stream),
+            _ => self.unaided(stream),
         }
     }
 
@@ -116,11 +115,38 @@ impl Law for Poisson {
         match self.mean {
             0.0 => out.fill(0.0),
             ..LARGE => {
-                let shortcut = Shortcut::new(out.len(), |word| self.invert(word, none));
-                out.fill_with(|| stream.until(|word| shortcut.at(word)).into());
+                let masses = (1..=36).scan(none, |mass, k| {
+                    Some(std::mem::replace(mass, *mass * (self.mean / f64::from(k))))
+                });
+                fill_by_steps(stream, masses, |word| self.invert(word, none), out);
             }
-            _ => out.fill_with(|| self.draw(stream)),
+            _ => self.fill_by_guessing(stream, out),
         }
+    }
+}
+
+impl Guess for Poisson {
+    #[inline(always)]
+    fn unaided(&self, stream: &mut RStream) -> f64 {
+        let z = stream.normal();
+        let k = self.rounded(z);
+        if self.is_high(k) {
+            return k;
+        }
+        if k >= 0.0 {
+            let u = stream.uniform();
+            let is_under = |(poisson, normal): (f64, f64)| normal - u * normal <= poisson;
+            if self.is_squeezed(k, u) || is_under(self.masses(k)) {
+                return k;
+            }
+        }
+        self.draw_under_hat(stream)
+    }
+
+    #[inline(always)]
+    fn guess(&self, [z, _]: [f64; 2], [u, _]: [f64; 2]) -> (f64, u32) {
+        let k = self.rounded(z);
+        (k, if self.is_high(k) { 2 } else { 3 * u32::from((k >= 0.0) & self.is_squeezed(k, u)) })
     }
 }
 

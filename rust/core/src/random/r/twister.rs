@@ -19,6 +19,7 @@ pub struct RStream {
     /// The tempered state: the outputs of this turn.
     words: [u32; N_WORDS],
     position: usize,
+    n_turns: usize,
     pub sample_kind: SampleKind,
 }
 
@@ -36,7 +37,13 @@ impl RStream {
 
     /// The stream that has used `position` words of `state`.
     pub fn resume(state: [u32; N_WORDS], position: usize, sample_kind: SampleKind) -> Self {
-        Self { state, words: state.map(temper), position: position.min(N_WORDS), sample_kind }
+        Self {
+            state,
+            words: state.map(temper),
+            position: position.min(N_WORDS),
+            n_turns: 0,
+            sample_kind,
+        }
     }
 
     pub fn state(&self) -> (&[u32; N_WORDS], usize) {
@@ -70,6 +77,12 @@ impl RStream {
         self.position += n_words;
     }
 
+    /// A running count, which wraps.
+    #[inline(always)]
+    pub(super) fn words_used(&self) -> usize {
+        self.n_turns.wrapping_mul(N_WORDS).wrapping_add(self.position)
+    }
+
     #[inline(never)]
     fn turn(&mut self) {
         Simd::best().vectorise(
@@ -91,7 +104,7 @@ impl RStream {
         for (word, &raw) in self.words.iter_mut().zip(&*state) {
             *word = temper(raw);
         }
-        self.position = 0;
+        (self.position, self.n_turns) = (0, self.n_turns.wrapping_add(1));
     }
 
     /// The first value that `f` gives for a word.
@@ -137,35 +150,6 @@ pub(super) fn unit(word: u32) -> f64 {
     const LEAST: f64 = 0.5 / u32::MAX as f64;
     let scaled = f64::from(word) / 4_294_967_296.0;
     if scaled > LEAST { scaled } else { LEAST }
-}
-
-/// A monotone function of a word, tabled wherever the word's top bits settle its value.
-pub(super) struct Shortcut<T, F> {
-    settled: Vec<Option<T>>,
-    f: F,
-}
-
-impl<T: Copy + PartialEq, F: Fn(u32) -> T> Shortcut<T, F> {
-    const SHIFT: u32 = 21;
-    const N_CELLS: u32 = 1 << (32 - Self::SHIFT);
-
-    /// The table stays empty if `n_draws` would not repay it.
-    pub fn new(n_draws: usize, f: F) -> Self {
-        let n_cells = if n_draws < 3 * Self::N_CELLS as usize { 0 } else { Self::N_CELLS };
-        let settle = |top: u32| {
-            let (first, last) = (top << Self::SHIFT, !(!top << Self::SHIFT));
-            Some(f(first)).filter(|&value| value == f(last))
-        };
-        Self { settled: (0..n_cells).map(settle).collect(), f }
-    }
-
-    #[inline(always)]
-    pub fn at(&self, word: u32) -> T {
-        match self.settled.get((word >> Self::SHIFT) as usize) {
-            Some(&Some(value)) => value,
-            _ => (self.f)(word),
-        }
-    }
 }
 
 pub struct Uniform {

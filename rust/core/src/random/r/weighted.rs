@@ -1,10 +1,6 @@
 //! R's `sample` with weights. Indices count from 0.
 
-use super::{
-    RStream, SampleKind,
-    sample::BATCH,
-    twister::{Shortcut, unit},
-};
+use super::{RStream, SampleKind, sample::BATCH, twister::unit};
 use crate::{Result, ensure, error::try_filled, run::Control};
 
 /// A probability, and whose it is.
@@ -224,6 +220,35 @@ impl SumTree {
         while node >= 1 {
             self.sums[node] = sum;
             (sum, node) = (sum + self.sums[node ^ 1], node / 2);
+        }
+    }
+}
+
+/// A monotone function of a word, tabled wherever the word's top bits settle its value.
+struct Shortcut<T, F> {
+    settled: Vec<Option<T>>,
+    f: F,
+}
+
+impl<T: Copy + PartialEq, F: Fn(u32) -> T> Shortcut<T, F> {
+    const SHIFT: u32 = 21;
+    const N_CELLS: u32 = 1 << (32 - Self::SHIFT);
+
+    /// The table stays empty if `n_draws` would not repay it.
+    fn new(n_draws: usize, f: F) -> Self {
+        let n_cells = if n_draws < 3 * Self::N_CELLS as usize { 0 } else { Self::N_CELLS };
+        let settle = |top: u32| {
+            let (first, last) = (top << Self::SHIFT, !(!top << Self::SHIFT));
+            Some(f(first)).filter(|&value| value == f(last))
+        };
+        Self { settled: (0..n_cells).map(settle).collect(), f }
+    }
+
+    #[inline(always)]
+    fn at(&self, word: u32) -> T {
+        match self.settled.get((word >> Self::SHIFT) as usize) {
+            Some(&Some(value)) => value,
+            _ => (self.f)(word),
         }
     }
 }
