@@ -75,12 +75,19 @@ class InSample:
             raise ValueError(f"X needs at least {_FEWEST_ROWS} rows, but has {data.n_rows}")
         self.data, self.fit, self.job, self.seed = data, np.asfortranarray(fit), job, seed
         self.trees = select.Trees([data.columns], self.fit, self.limits())
+        self.n_scored = 0
 
     def limits(self) -> Limits:
         return Limits()
 
+    def _next_job(self, subsets: Sequence[Subset]) -> Job:
+        """The kernel counts each call's subsets from 0, and the progress bar all of them."""
+        before, report = self.n_scored, self.job.report
+        self.n_scored += len(subsets)
+        return self.job if report is None else Job(self.job.n_threads, lambda n: report(before + n))
+
     def scores(self, subsets: Sequence[Subset]) -> np.ndarray:
-        return self.trees.in_sample(self.job, subsets)
+        return self.trees.in_sample(self._next_job(subsets), subsets)
 
     def rough_scores(self, subsets: Sequence[Subset]) -> np.ndarray:
         """Quicker scores, to drop hopeless subsets. They compare only with each other."""
@@ -100,6 +107,7 @@ class InSample:
         scores = wider.scores(
             [base, *([*base, self.data.n_columns + i] for i in range(_N_SHUFFLES))]
         )
+        self.n_scored = wider.n_scored
         return float(scores[0]), scores[1:] - scores[0]
 
 
@@ -115,7 +123,8 @@ class HeldOut(InSample):
         return Limits(*leaves, max_depth=60)
 
     def _held_out(self, subsets: Sequence[Subset], n_repeats: int) -> np.ndarray:
-        return self.trees.held_out(self.job, subsets, self.data.units, n_repeats, self.seed)
+        job = self._next_job(subsets)
+        return self.trees.held_out(job, subsets, self.data.units, n_repeats, self.seed)
 
     def scores(self, subsets: Sequence[Subset]) -> np.ndarray:
         return self._held_out(subsets, self.n_repeats)

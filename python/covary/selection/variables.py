@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import joblib
 import numpy as np
 import pandas as pd
 
 from covary import _checks
-from covary._run import Job, RandomState, seed_from, watched
+from covary._run import Job, RandomState, in_parallel, seed_from, watched
 from covary.selection import search as searches
 from covary.selection.fit import Variables, read_inputs
 from covary.selection.selected import Uncertainty, VariableSelection
@@ -72,15 +71,14 @@ def select_variables(
     mean, draws = source.thinned(_checks.integer("n_draws", n_draws))
     scale = _scales(mean)
 
-    with watched(n_jobs, 1 + len(draws), "search", progress) as job:
-        report = job.report or (lambda done: None)
-        first = Job(job.n_threads, lambda _: report(0))
+    with watched(n_jobs, 0, " subsets", progress) as job:
         data = Predictors(values, schema.n_levels, job.n_threads)
-        path = rule(scoring(data, mean / scale, first, seed))
+        path = rule(scoring(data, mean / scale, job, seed))
+    with watched(n_jobs, 0, " swaps", progress) as job:
         selected = path.selected() if stand_ins else []
-        swaps = _stand_ins(HeldOut(data, mean / scale, first, seed), selected, schema.names)
-        repeat = _Repeat(data, scoring, rule, path.subsets, seed)
-        uncertainty = repeat.on_all(draws / scale, report) if len(draws) else None
+        swaps = _stand_ins(HeldOut(data, mean / scale, job, seed), selected, schema.names)
+    repeat = _Repeat(data, scoring, rule, path.subsets, seed)
+    uncertainty = repeat.on_all(draws / scale, progress) if len(draws) else None
     return VariableSelection.of(schema.names, path, held_out, swaps, uncertainty, level, scale)
 
 
@@ -127,15 +125,15 @@ class _Repeat:
     subsets: list[Subset]
     seed: int
 
-    def __call__(self, number: int, draw: np.ndarray) -> tuple[Subset, np.ndarray]:
+    def on_one(self, number: int, draw: np.ndarray) -> tuple[Subset, np.ndarray]:
         scorer = self.scoring(self.data, draw, Job(self.data.n_threads), self.seed ^ (number << 32))
         return self.rule(scorer).selected(), scorer.scores(self.subsets)
 
-    def on_all(self, draws: np.ndarray, report: Callable[[int], None]) -> Uncertainty:
+    def on_all(self, draws: np.ndarray, progress: bool) -> Uncertainty:
         counts, scores = np.zeros(self.data.n_columns), []
-        tasks = (joblib.delayed(self)(number, draw) for number, draw in enumerate(draws, 1))
-        for selected, score in joblib.Parallel(return_as="generator")(tasks):
+        # The kernel has the threads, so draws take turns unless the user has set a backend.
+        tasks = (_Repeat.on_one, self, enumerate(draws, 1), len(draws))
+        for selected, score in in_parallel(*tasks, None, progress, unit="draw"):
             counts[selected] += 1
             scores.append(score)
-            report(1 + len(scores))
         return Uncertainty(counts / len(draws), np.array(scores), draws.var(1).mean(1))

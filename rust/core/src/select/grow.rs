@@ -11,7 +11,13 @@ use super::{
     tally::{Fork, Place, Tally},
     target::{Moments, Target},
 };
-use crate::{Result, data::MISSING, error::try_filled, greedy::Partition, run::Control};
+use crate::{
+    Result,
+    data::MISSING,
+    error::try_filled,
+    greedy::{Partition, stable_partition},
+    run::Control,
+};
 
 /// Where a tree stops growing.
 #[derive(Clone, Copy, Debug)]
@@ -253,7 +259,8 @@ impl<'a> Grower<'a> {
             self.control.check()?;
             let (lane, goes_low) = (self.lanes[i], &self.rows.goes_low[..]);
             let entries = &mut self.entries[lane.span()];
-            let n_low = partition(entries, &mut self.spare_entries, |e| goes_low[e.row as usize]);
+            let n_low =
+                stable_partition(entries, &mut self.spare_entries, |e| goes_low[e.row as usize]);
             self.lanes[i].len = n_low;
             self.lanes.push(Lane { start: lane.start + n_low, len: lane.len - n_low, ..lane });
         }
@@ -291,23 +298,4 @@ impl Rows {
 
 pub(super) fn rows_where(flags: &[bool], value: bool) -> impl Iterator<Item = u32> {
     (0..).zip(flags).filter(move |&(_, &flag)| flag == value).map(|(row, _)| row)
-}
-
-/// Moves the high items behind the low ones, keeping their order, and counts the low ones.
-#[inline]
-fn partition<T: Copy>(
-    items: &mut [T],
-    spare: &mut [T],
-    mut is_low: impl FnMut(T) -> bool,
-) -> usize {
-    let mut n_high = 0;
-    for i in 0..items.len() {
-        let item = items[i];
-        items[i - n_high] = item;
-        spare[n_high] = item;
-        n_high += usize::from(!is_low(item));
-    }
-    let n_low = items.len() - n_high;
-    items[n_low..].copy_from_slice(&spare[..n_high]);
-    n_low
 }
