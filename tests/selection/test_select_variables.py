@@ -82,6 +82,14 @@ def test_a_category_is_one_variable_and_an_identifier_is_none(table):
     assert result.r2 > 0.99
 
 
+def test_a_category_with_many_levels_is_found(friedman, rng):
+    X, fit = friedman(2000, 6)
+    state = rng.integers(50, size=2000)
+    frame = pd.DataFrame(X).add_prefix("x").assign(state=pd.Categorical(state))
+    result = select_variables(frame, fit + 2 * rng.normal(size=50)[state], stand_ins=False)
+    assert sorted(result.selected) == ["state", *TRUE_FIVE]
+
+
 def test_missing_constant_and_empty_columns(table):
     table = table.assign(b=table["b"].mask(table["c"] < 0.1), one=1.0, none=np.nan).drop(
         columns="c"

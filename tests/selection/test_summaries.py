@@ -107,6 +107,12 @@ def test_sparse_summary_recovers_the_support(rng):
     assert (np.diff(result.table["loss"]) < 0).all()
 
 
+def test_sparse_summary_ignores_chance_correlation_with_a_non_linear_part(friedman, rng):
+    X, fit = friedman(1000, 100)
+    result = sparse_summary(X, fit + 0.1 * rng.normal(size=(20, 1000)))
+    assert sorted(result.selected) == ["x0", "x1", "x3", "x4"]
+
+
 def test_sparse_path_follows_the_adaptive_lasso_and_its_loss_is_the_excess_error(rng):
     X = rng.normal(size=(100, 6)) @ (np.eye(6) + 0.5)
     X -= X.mean(0)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.linalg import solve
+from scipy.special import chdtri
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path_gram
 
@@ -74,7 +75,7 @@ def sparse_summary(
     """Finds a sparse linear summary of a posterior, whatever the prior was.
 
     Variables enter in the order of an adaptive lasso on the posterior mean. The smallest summary
-    is selected that is as near the full linear one as ``level`` of the draws are to their mean.
+    is selected whose distance from the full linear one lies within the posterior's uncertainty.
 
     Args:
         X: Predictors, at the rows that the summary should describe.
@@ -95,15 +96,15 @@ def sparse_summary(
     noise = _read_noise(noise_sd, source.n_draws)
     design = Design.of(schema, values, source.only(outcome), df=1)
     order = _entry_order(design)
-    explained, errors, captured = _nested_fits(design, order)
-    near = captured[-1] - captured <= np.quantile(design.doubts, level) + 1e-12 * captured[-1]
-    r2 = share(explained[1:], design.totals).T
-    loss = (np.sqrt(errors[1:] / design.n_rows + noise**2) - noise).T
+    nested = _Nested.of(design, order)
+    r2 = share(nested.explained[1:], design.totals).T
+    loss = (np.sqrt(nested.errors[1:] / design.n_rows + noise**2) - noise).T
     names = [schema.names[j] for j in order]
     columns = {"variable": names, "r2": r2.mean(0), **report.intervals(r2, level, "r2_")}
     columns |= {"loss": loss.mean(0), **report.intervals(loss, level, "loss_")}
     table = pd.DataFrame(columns, pd.RangeIndex(1, len(order) + 1, name="size"))
-    return SparseSummary(names[: near.argmax()], table, r2, loss, level, design, order)
+    selected = names[: nested.enough(design, level)]
+    return SparseSummary(selected, table, r2, loss, level, design, order)
 
 
 def _read_noise(noise_sd: Any, n_draws: int) -> np.ndarray:
@@ -133,20 +134,46 @@ def _entry_order(design: Design) -> list[int]:
     )
 
 
-def _nested_fits(design: Design, order: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sums of squares for each size from 0.
+@dataclass(frozen=True)
+class _Nested:
+    """Sums of squares along the path. The first axis is the size, from 0.
 
-    They are what each draw's own projection explains, what the posterior mean's projection misses
-    of each draw, and what it explains of the posterior mean.
+    Attributes:
+        widths: The number of coefficients.
+        explained: What each draw's own projection explains of it.
+        errors: What the posterior mean's projection misses of each draw.
+        captured: What that projection explains of the posterior mean.
     """
-    projection = design.project(order)
-    counts = [np.isin(design.spans[j], projection.columns).sum() for j in order]
 
-    def by_size(terms: np.ndarray) -> np.ndarray:
-        return np.insert(np.cumsum(terms, axis=0), 0, 0, axis=0)[np.cumsum([0, *counts])]
+    widths: np.ndarray
+    explained: np.ndarray
+    errors: np.ndarray
+    captured: np.ndarray
 
-    scores = projection.scores
-    mean = scores.mean(1, keepdims=True)
-    levels = design.n_rows * (design.means - design.means.mean()) ** 2
-    errors = design.totals + levels - by_size(mean * (2 * scores - mean))
-    return by_size(scores**2), np.maximum(errors, 0), by_size(mean[:, 0] ** 2)
+    @classmethod
+    def of(cls, design: Design, order: list[int]) -> "_Nested":
+        projection = design.project(order)
+        counts = [np.isin(design.spans[j], projection.columns).sum() for j in order]
+        widths = np.cumsum([0, *counts])
+
+        def by_size(terms: np.ndarray) -> np.ndarray:
+            return np.insert(np.cumsum(terms, axis=0), 0, 0, axis=0)[widths]
+
+        scores = projection.scores
+        mean = scores.mean(1, keepdims=True)
+        levels = design.n_rows * (design.means - design.means.mean()) ** 2
+        errors = design.totals + levels - by_size(mean * (2 * scores - mean))
+        return cls(widths, by_size(scores**2), np.maximum(errors, 0), by_size(mean[:, 0] ** 2))
+
+    def enough(self, design: Design, level: float) -> int:
+        """The smallest size that gives up no more than the draws differ from their mean.
+
+        Irrelevant columns also pick up some of a fit's non-linear part by chance, which is allowed
+        for as residual variance is in a regression.
+        """
+        full, dropped = self.captured[-1], self.widths[-1] - self.widths
+        nonlinear = max(design.totals.mean() - design.doubts.mean() - full, 0)
+        variance = nonlinear / max(design.n_rows - 1 - self.widths[-1], 1)
+        chance = variance * chdtri(np.maximum(dropped, 1), 1 - level)
+        allowed = np.quantile(design.doubts, level) + chance + 1e-12 * full
+        return int(np.argmax(full - self.captured <= allowed))

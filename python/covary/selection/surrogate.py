@@ -26,12 +26,16 @@ _FEWEST_UNITS = 100
 
 @dataclass(frozen=True)
 class Limits:
-    """Where a tree stops: rpart's minsplit, minbucket, maxdepth and cp."""
+    """Where a tree stops: rpart's minsplit, minbucket, maxdepth and cp.
+
+    ``level_penalty`` discounts what a category's many levels would gain by chance.
+    """
 
     min_split: int = 10
     min_leaf: int = 3
     max_depth: int = 30
     complexity: float = 1e-5
+    level_penalty: float = 0.0
 
 
 class Predictors:
@@ -120,7 +124,7 @@ class HeldOut(InSample):
 
     def limits(self) -> Limits:
         leaves = (10, 3) if self.data.n_rows >= 200 else (4, 2)
-        return Limits(*leaves, max_depth=60)
+        return Limits(*leaves, max_depth=60, level_penalty=1.0)
 
     def _held_out(self, subsets: Sequence[Subset], n_repeats: int) -> np.ndarray:
         job = self._next_job(subsets)

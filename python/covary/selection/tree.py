@@ -83,6 +83,7 @@ def tree_summary(
         min_leaf=_checks.integer("min_leaf", min_leaf, 1),
         max_depth=_checks.integer("max_depth", max_depth, 1, 10),
         complexity=_checks.number("min_gain", min_gain, 0, 1, "[)"),
+        level_penalty=1.0,
     )
     level = _checks.number("level", level, 0, 1)
     schema, values, source = read_inputs(X, fit, variables)

@@ -27,6 +27,7 @@ struct Limits {
     min_leaf: usize,
     max_depth: usize,
     complexity: f64,
+    level_penalty: f64,
 }
 
 /// Sorted columns. It never changes.
@@ -92,13 +93,13 @@ fn total_size(subsets: &[Vec<u32>]) -> usize {
 impl Trees {
     #[new]
     fn new(parts: Vec<Py<Columns>>, fit: PyReadonlyArray2<f64>, limits: Limits) -> PyResult<Self> {
-        let Limits { min_split, min_leaf, max_depth, complexity } = limits;
+        let Limits { min_split, min_leaf, max_depth, complexity, level_penalty } = limits;
         let fit = table(&fit)?;
         Ok(Self {
             parts,
             target: Target::new(fit).or_raise()?,
             n_cells: fit.n_rows() * fit.n_columns(),
-            limits: select::Limits { min_split, min_leaf, max_depth, complexity },
+            limits: select::Limits { min_split, min_leaf, max_depth, complexity, level_penalty },
         })
     }
 

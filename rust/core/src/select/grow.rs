@@ -27,6 +27,8 @@ pub struct Limits {
     pub max_depth: usize,
     /// What a split costs, as a share of the root's sum of squares. A node that holds less is a leaf.
     pub complexity: f64,
+    /// How much of what a category's levels would gain by chance is discounted: 0 for none, 1 for all.
+    pub level_penalty: f64,
 }
 
 /// One column's entries within one node.
@@ -87,7 +89,7 @@ impl<'a> Grower<'a> {
             target,
             limits,
             control,
-            scanner: Scanner::new(target, limits.min_leaf),
+            scanner: Scanner::new(target, limits),
             least_spread: 0.0,
             rows: Rows { goes_low: vec![false; n_rows], ..Rows::default() },
             lanes: Vec::new(),
@@ -165,8 +167,9 @@ impl<'a> Grower<'a> {
                 [children[0].lanes, children[1].lanes] = self.split_lanes(tops.0)?;
             }
             let sides = [&children[0].moments, &children[1].moments];
-            let column = group.lane.column;
-            tally.fork(&Fork { place: node.place, column, parent: &node.moments, sides }, members);
+            let Lane { column, cut: Cut { trust, .. }, .. } = group.lane;
+            let fork = Fork { place: node.place, column, trust, parent: &node.moments, sides };
+            tally.fork(&fork, members);
             children.iter().try_for_each(|child| self.descend(child, members, tally))?;
             tally.join(node.place, members);
             self.lanes.truncate(tops.0);

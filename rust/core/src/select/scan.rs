@@ -3,6 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::{
+    Limits,
     ranked::{Entry, Ranked},
     target::{Moments, PerOutcome, Target},
 };
@@ -13,6 +14,8 @@ use crate::data::MISSING;
 pub(super) struct Cut {
     /// Sorts as the drop in the sum of squares does; 0 where no split is allowed.
     pub merit: u64,
+    /// What the drop was multiplied by, to discount a category's many levels.
+    pub trust: f32,
     /// How many entries, or levels in their order, go to the high side.
     position: u32,
     /// For an ordered column, 1 if missing values go high; for a category, the outcome that orders it.
@@ -56,9 +59,11 @@ struct Level {
 pub(super) struct Scanner<'a> {
     target: &'a Target,
     min_leaf: usize,
+    level_penalty: f64,
     reciprocals: Vec<f64>,
-    /// The node's size, its means, and 1/i + 1/(n - i), which turns a squared sum into a gain.
+    /// The node's size, spread and means, and 1/i + 1/(n - i), which turns a squared sum into a gain.
     n: usize,
+    spread: f64,
     centre: PerOutcome<i64>,
     weights: Vec<f64>,
     levels: Vec<Level>,
@@ -68,12 +73,14 @@ pub(super) struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(target: &'a Target, min_leaf: usize) -> Self {
+    pub fn new(target: &'a Target, limits: Limits) -> Self {
         Self {
             target,
-            min_leaf,
+            min_leaf: limits.min_leaf,
+            level_penalty: limits.level_penalty,
             reciprocals: (0..=target.n_rows()).map(|i| 1.0 / i.max(1) as f64).collect(),
             n: 0,
+            spread: 0.0,
             centre: PerOutcome::new(),
             weights: Vec::new(),
             levels: Vec::new(),
@@ -92,7 +99,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn focus(&mut self, node: &Moments) {
-        self.n = node.n;
+        (self.n, self.spread) = (node.n, node.spread);
         self.centre.clear();
         self.centre.extend(node.means.iter().map(|&mean| mean as i64));
     }
@@ -161,18 +168,22 @@ impl<'a> Scanner<'a> {
             position = select_unpredictable(merit > best, i, position);
             best = best.max(merit);
         }
-        let cut = Cut { merit: best, position: (first + position) as u32, variant: 0 };
+        let cut = Cut { merit: best, trust: 1.0, position: (first + position) as u32, variant: 0 };
         if last < entries.len() {
             return cut;
         }
         let merit = Cut::merit(take(&entries[last - 1]) * self.weights[n_start + last]);
-        cut.or(Cut { merit, position: last as u32, variant: 0 })
+        cut.or(Cut { merit, position: last as u32, ..cut })
     }
 
     /// Tries the levels in the order of each outcome's means, which for one outcome is exhaustive.
     fn best_levels(&mut self, column: &Ranked, entries: &[Entry]) -> Cut {
         self.sum_levels(column, entries);
-        let mut best = Cut::default();
+        if self.level_penalty > 0.0 && self.levels.len() == self.n.max(3) {
+            // With one row a level, a split says nothing about any other row.
+            return Cut::default();
+        }
+        let (mut best, trust) = (Cut::default(), self.trust());
         for outcome in 0..self.target.dim {
             self.order_levels(outcome);
             let (mut count, mut sums) = (0, self.zeros());
@@ -181,12 +192,31 @@ impl<'a> Scanner<'a> {
                 sums.iter_mut().zip(&self.level_sums[level.at..]).for_each(|(sum, v)| *sum += v);
                 if count.min(self.n - count) >= self.min_leaf {
                     let squares: f64 = sums.iter().map(|&sum| (sum as f64).powi(2)).sum();
-                    let merit = Cut::merit(squares * self.weights[count]);
-                    best = best.or(Cut { merit, position, variant: outcome as u32 });
+                    let merit = Cut::merit(squares * self.weights[count] * f64::from(trust));
+                    best = best.or(Cut { merit, trust, position, variant: outcome as u32 });
                 }
             }
         }
         best
+    }
+
+    /// About 1 - 1/F for an analysis of variance over the levels, and 1 for two levels.
+    ///
+    /// Sorting many small levels by their means always finds a good split, even in noise.
+    fn trust(&self) -> f32 {
+        let n_levels = self.levels.len();
+        if self.level_penalty == 0.0 || n_levels <= 2 {
+            return 1.0;
+        }
+        let explained = |level: &Level| {
+            let sums = &self.level_sums[level.at..][..self.target.dim];
+            sums.iter().map(|&sum| (sum as f64).powi(2)).sum::<f64>() / f64::from(level.count)
+        };
+        let between: f64 = self.levels.iter().map(explained).sum();
+        let within = (self.spread - between).max(0.0) / (self.n - n_levels) as f64;
+        let chance = self.level_penalty * (n_levels - 2) as f64 * within;
+        // Never 0, so that levels which matter only in an interaction can still be split.
+        (1.0 - chance / between).max(1e-3) as f32
     }
 
     fn sum_levels(&mut self, column: &Ranked, entries: &[Entry]) {

@@ -43,6 +43,7 @@ impl<'a> Surrogate<'a> {
         ensure!(limits.min_leaf < 1 << 31, "min_leaf must be less than 2^31");
         ensure!(limits.max_depth <= DEEPEST, "max_depth must be at most {DEEPEST}");
         ensure!(limits.complexity >= 0.0, "complexity must not be negative");
+        ensure!(limits.level_penalty >= 0.0, "level_penalty must not be negative");
         Ok(Self { columns, target, limits })
     }
 

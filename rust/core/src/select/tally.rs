@@ -30,6 +30,8 @@ impl Place {
 pub(super) struct Fork<'a> {
     pub place: Place,
     pub column: u32,
+    /// The share of the split's effect that is not chance among a category's levels.
+    pub trust: f32,
     pub parent: &'a Moments,
     pub sides: [&'a Moments; 2],
 }
@@ -158,7 +160,7 @@ impl Tally for HeldOut {
         let within = fork.sides[0].spread + fork.sides[1].spread;
         let freedom = (fork.parent.n - 2).max(1) as f64;
         let inverse_f = (within / (freedom * fork.gain().max(1.0))) as f32;
-        let kept = SHRINKAGE.map(|lambda| (1.0 - lambda * inverse_f).max(0.0));
+        let kept = SHRINKAGE.map(|lambda| fork.trust * (1.0 - lambda * inverse_f).max(0.0));
         for outcome in 0..self.dim {
             let above = self.path[fork.place.slot() * self.dim + outcome];
             for (side, child) in fork.sides.iter().enumerate() {

@@ -5,7 +5,8 @@ use crate::{data::Table, random::stream, run::Control};
 
 const N: usize = 150;
 const N_LEVELS: [u32; 5] = [0, 0, 0, 0, 5];
-const LIMITS: Limits = Limits { min_split: 6, min_leaf: 1, max_depth: 30, complexity: 2e-3 };
+const LIMITS: Limits =
+    Limits { min_split: 6, min_leaf: 1, max_depth: 30, complexity: 2e-3, level_penalty: 0.0 };
 
 /// Continuous, tied, sparse, partly missing and categorical columns, and `dim` outcomes.
 fn data(seed: u64, dim: usize) -> (Vec<f64>, Vec<f64>) {
