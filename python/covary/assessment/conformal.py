@@ -59,6 +59,7 @@ class ConformalRegressor(RegressorMixin, MetaEstimatorMixin, BaseEstimator):
             model = Model(self.estimator)
         else:
             model, data = self._fit_on_part(data)
+        data = data.complete()
         errors = np.sort(np.abs(data.target - model.point(data)), axis=0)
         self.estimator_, self.errors_ = model.estimator, pd.DataFrame(errors, columns=data.outcomes)
         return self

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import is_classifier
 
-from covary._input import as_frame, check_rows, read_labels, read_numbers, read_weights
+from covary._input import as_frame, check_rows, read_labels, read_numbers, read_vector, read_weights
 from covary._input.columns import is_vector
 from covary.assessment.scores import positions
 
@@ -62,10 +62,12 @@ class Data:
         if is_classifier(estimator):
             classes, codes = read_labels(y, "y" + suffix, n_rows)
             return cls(X, _labels(y, classes, codes), codes, classes, [], extras, weights)
-        numbers = read_numbers(y, "y" + suffix, n_rows)
+        numbers = read_numbers(y, "y" + suffix, n_rows, missing=True)
         values = numbers.values
+        if np.isnan(values).any(1).all():
+            raise ValueError(f"y{suffix} contains NaN in every row, which leaves none to score")
         if values.shape[1] == 1:
-            y = values[:, 0].copy()
+            y = read_vector(values, "y" + suffix).copy()
         else:
             y = pd.DataFrame(values, columns=numbers.names) if numbers.named else values.copy()
         return cls(X, y, values, None, numbers.names, extras, weights)
@@ -87,6 +89,14 @@ class Data:
         """Each row's part in a mean."""
         weights = np.ones(len(self)) if self.weights is None else self.weights
         return weights / weights.sum()
+
+    @property
+    def scorable(self) -> np.ndarray:
+        """Which rows have every outcome. A joint model learns from the others too."""
+        return ~np.isnan(self.target.reshape(len(self), len(self.outcomes) or 1)).any(1)
+
+    def complete(self) -> "Data":
+        return self if (rows := self.scorable).all() else self.take(np.flatnonzero(rows))
 
     def coded_as(self, other: "Data") -> "Data":
         """These rows with another set's classes, or with its outcomes' order."""

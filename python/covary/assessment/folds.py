@@ -93,9 +93,9 @@ class Folds:
         All candidates meet the same splits.
         """
         splits, count = self._splits(seed_for(seed))
-        if not count:
-            raise ValueError("cv has no splits")
-        pairs = ((split, j) for split in splits for j in range(len(candidates)))
+        scorable, rows = self.data.scorable, np.arange(len(self.data))
+        kept = ((rows[train], rows[test][scorable[test]]) for train, test in splits)
+        pairs = ((split, j) for split in kept if len(split[1]) for j in range(len(candidates)))
         tasks = (
             (j, candidates[j], split, measure, seed_for(seed, number + 1))
             for number, (split, j) in enumerate(pairs)
@@ -106,6 +106,8 @@ class Folds:
         ):
             forward.append(ahead)
             yield j, test, values
+        if not forward:
+            raise ValueError("cv has no split with rows to test")
         self.forward = all(forward)
 
     def losses(
@@ -139,9 +141,9 @@ class Folds:
 def _refit(
     data: Data, number: int, candidate: Candidate, split: Split, measure: Measure, seed: int
 ) -> tuple[int, np.ndarray, np.ndarray, bool]:
-    train, test = (np.arange(len(data))[rows] for rows in split)
-    if not len(train) or not len(test):
-        raise ValueError("cv has a split with no rows to train on or none to test")
+    train, test = split
+    if not len(train):
+        raise ValueError("cv has a split with no rows to train on")
     parts = [data.take(train), data.take(test)]
     if candidate.prepare is not None:
         parts = list(map(candidate.prepare, parts))

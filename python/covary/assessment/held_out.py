@@ -40,7 +40,7 @@ def measured(
     data = Data.read(estimator, X, y, given)
     check_given(estimator, data)
     if cv is None and groups is None and is_fitted(estimator):
-        model = Model(estimator)
+        model, data = Model(estimator), data.complete()
         if data.classes is not None:
             data = data.with_classes(np.asarray(model.core.classes_))
         return Measured(data, measure(model, data), "the model as fitted")

@@ -112,7 +112,7 @@ def observation_importance(
         raise ValueError("X needs at least 2 rows, so that one can be left out")
     if X_test is not None or y_test is not None or given_test is not None:
         scored = Data.read(estimator, X_test, y_test, given_test, suffix="_test").coded_as(data)
-    job = _Job(estimator, rule_for(score, scored), data, scored, seed_from(random_state))
+    job = _Job(estimator, rule_for(score, scored), data, scored.complete(), seed_from(random_state))
     model = job.fit(None, 0)
     if model.has("log_likelihood") and model.has("predict_draws"):
         full, degrees, columns = _from_draws(job, model, method == "auto", n_jobs, progress)

@@ -219,6 +219,7 @@ def _of_estimator(estimator: Any, data: Data, seed: int) -> _Sample:
     check_given(estimator, data)
     model = Model(estimator) if is_fitted(estimator) else fit_copy(estimator, data, seed_for(seed))
     if data.classes is None:
+        data = data.complete()
         return _Sample(data.target, model.draws(data), data.outcomes)
     classes = np.asarray(model.core.classes_)
     shown, labels = classes[int(len(classes) == 2) :], classes[data.with_classes(classes).target]

@@ -119,8 +119,8 @@ def skill(
     data = Data.read(estimator, X, y, given, sample_weight)
     check_given(estimator, data)
     rule, folds = rule_for(score, data), Folds(cv, data, groups)
-    reference = rule.reference(data) if reference is None else reference
-    candidates = [Candidate(estimator), Candidate(reference)]
+    plain = Candidate(rule.reference(data), Data.complete)
+    candidates = [Candidate(estimator), plain if reference is None else Candidate(reference)]
     losses = folds.losses(candidates, rule.losses, seed_from(random_state), n_jobs, progress)
     tested = ~np.isnan(losses[0])
     mine, theirs = losses[:, tested]

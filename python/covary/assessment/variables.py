@@ -151,7 +151,7 @@ def _column_sets(variables: Any, data: Data) -> dict[Any, list[int]]:
 def _without(columns: list[int], estimator: Any, rule: Rule, data: Data) -> Candidate:
     kept = np.setdiff1d(np.arange(data.X.shape[1]), columns)
     if not len(kept) and not data.given:
-        return Candidate(rule.reference(data))
+        return Candidate(rule.reference(data), Data.complete)
     if len(kept) and not _may_cite_columns(estimator):
         return Candidate(estimator, functools.partial(_keep, kept), reseed=True)
     fillers = {} if sparse.issparse(data.X) else {j: _first_present(data.X, j) for j in columns}

@@ -20,6 +20,9 @@ from covary.series.correlogram import autocorrelations
 _GRADIENT_STEP = 1e-4
 _CURVATURE_STEP = 1e-3
 _LEAST_BEND = 0.01
+# A longer leap can land where several roots are nearly 1, and the filter has no digits left.
+_REACH = 2.0
+_MOST_CLIMBS = 50
 _PARTIAL_BOUNDS = (-10.0, 10.0)
 
 
@@ -44,8 +47,9 @@ class Errors:
     def start(self, residuals: np.ndarray, share: float = 0.0) -> np.ndarray:
         """A first guess, supposing that this share of the variance is noise."""
         guess = kernel.partials(autocorrelations(residuals, self.order).tolist())
-        # Not zero, which is a stationary point of the likelihood if no two points are adjacent.
-        guess[~np.isfinite(guess)] = 0.1
+        # Gaps can spoil a guess. Zero would not do instead: it is a stationary point of the
+        # likelihood if no two points are adjacent.
+        guess[np.logical_or.accumulate(~(np.abs(guess) < 1))] = 0.1
         guess[:1] /= 1 - share
         most = 0.95 if share else 0.999
         return np.arctanh(np.clip(guess, -most, most))
@@ -132,6 +136,16 @@ class Likelihood:
         free = len(start) - hold_last
         if not free:
             return Optimum(start, float(self.at(start[None]).deviance[0]))
+        best, settled = self._climb(start, free)
+        for _ in range(_MOST_CLIMBS):
+            if settled:
+                break
+            before, (best, settled) = best, self._climb(best.point, free)
+            settled |= before.deviance - best.deviance < 1e-7
+        return best
+
+    def _climb(self, start: np.ndarray, free: int) -> tuple[Optimum, bool]:
+        """The best point within reach of ``start``, and whether it is surely a maximum."""
         offsets = _GRADIENT_STEP * _stencil(len(start), free, crossed=False)
 
         def around(point: np.ndarray) -> np.ndarray:
@@ -153,17 +167,19 @@ class Likelihood:
         # Rounding hides the gain that is left below this slope.
         level = max(3e-5 / math.sqrt(self.count), 5e-7)
         if np.abs(objective(np.zeros(free))[1]).max() <= level:
-            return Optimum(start, 2 * self.count * float(first[0]))
-        change, value, _ = fmin_l_bfgs_b(
+            return Optimum(start, 2 * self.count * float(first[0])), True
+        room = np.array(self.errors.bounds()[:free]) - start[:free, None]
+        change, value, outcome = fmin_l_bfgs_b(
             objective,
             np.zeros(free),
-            bounds=(np.array(self.errors.bounds()[:free]) - start[:free, None]) / units[:, None],
+            bounds=room.clip(-_REACH, _REACH) / units[:, None],
             m=max(10, 2 * free),
             factr=max(500, 1e7 / self.count),
             pgtol=level,
             maxiter=1000,
         )
-        return Optimum(moved(change), 2 * self.count * float(value))
+        flat = np.abs(outcome["grad"]).max() <= 10 * level
+        return Optimum(moved(change), 2 * self.count * float(value)), bool(flat)
 
     def curvature(self, point: np.ndarray, least: float = 1e-8) -> "Curvature":
         """The observed information at a maximum, raised to ``least`` in any direction."""
