@@ -2,7 +2,7 @@
 
 from covary._input.columns import as_frame
 from covary._input.containers import like, with_columns
-from covary._input.ordinal import read_ordinal
+from covary._input.ordinal import read_ordinal, read_ordinal_vector
 from covary._input.schema import Schema, read_table
 from covary._input.vectors import (
     Numbers,
@@ -22,6 +22,7 @@ __all__ = [
     "read_labels",
     "read_numbers",
     "read_ordinal",
+    "read_ordinal_vector",
     "read_table",
     "read_vector",
     "read_weights",

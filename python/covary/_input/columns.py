@@ -1,6 +1,7 @@
 """Any container as a list of columns, and any column as numbers or labels."""
 
 import datetime
+import decimal
 import numbers
 import re
 import sys
@@ -24,26 +25,30 @@ _INFERRED: dict[str, Kind] = {
 }
 _NUMERIC_TEXT = re.compile(r"[-+−(]?[$€£]?\s?[.,]?\d[\d\s.,'/:T-]*([eE][-+]?\d+)?\s?[%$€£)Z]?")
 _FEW_LEVELS = 12
+_NUMBERS = (numbers.Real, np.bool_, decimal.Decimal)
 
 
-def as_frame(data: Any, name: str) -> tuple[pd.DataFrame, bool]:
-    """The data as a pandas frame, and whether its columns came with names."""
+def as_frame(data: Any, name: str, ordered_enums: bool = False) -> tuple[pd.DataFrame, bool]:
+    """The data as a pandas frame, and whether its columns came with names.
+
+    polars' ``Enum`` holds plain categories as often as ordered ones, so the caller says which.
+    """
     if isinstance(data, pd.DataFrame):
-        return data, not data.columns.equals(pd.RangeIndex(data.shape[1]))
+        return _without_arrow(data), not data.columns.equals(pd.RangeIndex(data.shape[1]))
     if isinstance(data, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
-        series = pd.Series(data)
-        return series.to_frame(), series.name is not None
-    if (frame := _from_narwhals(data)) is not None:
+        series = pd.Series(data, copy=False)
+        return _without_arrow(series.to_frame()), series.name is not None
+    if (frame := _from_narwhals(data, ordered_enums)) is not None:
         return frame, all(frame.columns)
     # A sparse matrix in "dictionary of keys" form is a mapping too.
     is_plain = isinstance(data, Mapping | list | tuple) and not hasattr(data, "toarray")
     if is_plain or _is_record_array(data):
-        try:
-            frame = pd.DataFrame(list(data) if isinstance(data, tuple) else data)
-        except ValueError as error:
-            raise ValueError(f"{name} is not a table: {error}") from error
         if isinstance(data, list | tuple) and _is_ragged(data):
             raise ValueError(f"the rows of {name} differ in length")
+        try:
+            frame = pd.DataFrame(list(data) if isinstance(data, tuple) else data)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{name} is not a table: {error}") from error
         return as_frame(frame, name)
     array = as_array(data, name)
     return pd.DataFrame(array, copy=False), False
@@ -56,6 +61,8 @@ def as_array(data: Any, name: str) -> np.ndarray:
     if np.ma.is_masked(data):
         data = np.where(data.mask, np.nan if data.dtype.kind in "biuf" else None, data.data)
     array = np.asarray(data)
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
     if array.ndim not in (1, 2):
         got = f"{array.ndim} dimensions" if array.ndim else f"a {type(data).__name__}"
         raise ValueError(f"{name} must be a table or a vector, but is {got}")
@@ -68,9 +75,18 @@ def is_vector(data: Any) -> bool:
         return not (data and (np.ndim(data[0]) or isinstance(data[0], Mapping)))
     if isinstance(data, Mapping) or _is_record_array(data):
         return False
-    if hasattr(data, "columns") or hasattr(data, "collect"):
+    if hasattr(data, "collect") or hasattr(data, "columns"):
         return False
     return len(data.shape if hasattr(data, "shape") else np.asarray(data).shape) == 1
+
+
+def _without_arrow(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame, with pandas' own types for Arrow's categories and times."""
+    for place, dtype in enumerate(frame.dtypes.array):
+        if isinstance(dtype, pd.ArrowDtype) and dtype.kind not in "biuf":
+            frame = frame.copy(deep=False)
+            frame.isetitem(place, frame.iloc[:, place].array.__arrow_array__().to_pandas().array)
+    return frame
 
 
 def _is_record_array(data: Any) -> bool:
@@ -78,12 +94,19 @@ def _is_record_array(data: Any) -> bool:
 
 
 def _is_ragged(rows: list[Any] | tuple[Any, ...]) -> bool:
-    return len({len(row) for row in rows if isinstance(row, list | tuple | np.ndarray)}) > 1
+    nested = (list, tuple, np.ndarray)
+    if not any(issubclass(kind, nested) for kind in set(map(type, rows))):
+        return False
+    return len({len(row) if isinstance(row, nested) else None for row in rows}) > 1
 
 
-def _from_narwhals(data: Any) -> pd.DataFrame | None:
+def _from_narwhals(data: Any, ordered_enums: bool) -> pd.DataFrame | None:
     if isinstance(data, np.ndarray | list | tuple | Mapping):
         return None
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(data, arrow.RecordBatch):
+        data = arrow.table(data)
+    elif arrow and isinstance(data, arrow.Array):
+        data = arrow.chunked_array([data])
     frame = nw.from_native(data, allow_series=True, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
@@ -91,14 +114,22 @@ def _from_narwhals(data: Any) -> pd.DataFrame | None:
         frame = frame.to_frame()
     if not isinstance(frame, nw.DataFrame):
         return None
-    return pd.DataFrame({name: _to_pandas(frame[name]) for name in frame.columns}, copy=False)
+    columns = {series.name: _to_pandas(series, ordered_enums) for series in frame.iter_columns()}
+    return pd.DataFrame(columns, copy=False)
 
 
-def _to_pandas(series: nw.Series[Any]) -> Any:
-    if series.dtype in (nw.Categorical, nw.Enum):
+def _to_pandas(series: nw.Series[Any], ordered_enums: bool) -> Any:
+    dtype = series.dtype
+    if isinstance(dtype, nw.Enum):
+        return pd.Categorical(series.to_numpy(), list(dtype.categories), ordered_enums)
+    if dtype == nw.Categorical:
+        if series.implementation.is_pyarrow():
+            return series.to_native().to_pandas().array
         return pd.Categorical(series.cast(nw.String).to_numpy())
-    if series.dtype.is_integer() and series.null_count():
-        return pd.array(series.to_list())
+    if dtype in (nw.Int128, nw.UInt128) or dtype.is_nested():
+        return pd.Series(series.to_list(), dtype=object)
+    if dtype.is_integer() and series.null_count():
+        return pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
     return series.to_numpy()
 
 
@@ -110,7 +141,10 @@ def kind_of(series: pd.Series) -> Kind:
     if series.dtype.kind == "c":
         raise ValueError("Complex data not supported")
     values = series.dropna().astype(object) if series.dtype.kind == "O" else series
-    return _INFERRED.get(pd.api.types.infer_dtype(values), "category")
+    inferred = pd.api.types.infer_dtype(values)
+    if inferred.startswith("mixed") and all(isinstance(value, _NUMBERS) for value in values):
+        return "number"
+    return _INFERRED.get(inferred, "category")
 
 
 def to_numbers(series: pd.Series, kind: Kind, where: str) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 from covary._input.columns import as_frame, is_vector
 
 
-def like(data: Any, values: np.ndarray, names: Sequence[Any] | None = None) -> Any:
+def like(data: Any, values: np.ndarray, names: Any = None) -> Any:
     """A (row, column) float matrix, with the rows of ``data``, in the container type of ``data``.
 
     A vector gives a vector, and lists give an array. pandas keeps its index, and in polars and

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 
@@ -42,17 +43,25 @@ def read_ordinal(data: Any, name: str, unordered: bool = False) -> Ordinal:
     if (array := _plain_numbers(data, name)) is not None and _fits_float(array):
         values = np.require(array if array.ndim == 2 else array[:, None], np.float64, ["F", "A"])
         return Ordinal(values, _labels(data))
-    frame, named = as_frame(data, name)
+    frame, named = as_frame(data, name, ordered_enums=True)
     if frame.shape == (0, 0) and isinstance(data, list | tuple):
         return Ordinal(np.empty((0, 1)))
     values, recoded = np.empty(frame.shape, order="F"), False
     for j, (label, series) in enumerate(frame.items()):
         where = f"column {label!r} of {name}" if named or frame.shape[1] > 1 else name
         values[:, j] = _column(series, where, unordered)
-        if _may_have_merged(series, values[:, j]):
+        if _has_merged(series, values[:, j]):
             codes = pd.factorize(series, sort=True)[0]
             values[:, j], recoded = np.where(codes < 0, np.nan, codes), True
     return Ordinal(values, frame.columns if named else None, recoded)
+
+
+def read_ordinal_vector(data: Any, name: str, unordered: bool = False) -> np.ndarray:
+    """One column as `read_ordinal` reads it."""
+    values = read_ordinal(data, name, unordered).values
+    if values.shape[1] != 1:
+        raise ValueError(f"{name} must be one column, but has {values.shape[1]}")
+    return values[:, 0]
 
 
 def _labels(data: Any) -> pd.Index | None:
@@ -68,8 +77,13 @@ def _plain_numbers(data: Any, name: str) -> np.ndarray | None:
     if isinstance(data, pd.Series):
         plain = isinstance(data.dtype, np.dtype) and data.dtype.kind in "biuf"
         return data.to_numpy() if plain else None
-    if isinstance(data, pd.DataFrame) and all(dtype == np.float64 for dtype in data.dtypes.array):
-        return data.to_numpy(np.float64)
+    if isinstance(data, pd.DataFrame):
+        plain = all(dtype == np.float64 for dtype in data.dtypes.array)
+        return data.to_numpy(np.float64) if plain else None
+    if isinstance(series := nw.from_native(data, series_only=True, pass_through=True), nw.Series):
+        complete = series.dtype.is_integer() and not series.null_count()
+        array = series.to_numpy() if complete or series.dtype.is_float() else None
+        return array if array is not None and array.dtype.kind in "iuf" else None
     return None
 
 
@@ -89,8 +103,10 @@ def _column(series: pd.Series, where: str, unordered: bool) -> np.ndarray:
     return values
 
 
-def _may_have_merged(series: pd.Series, values: np.ndarray) -> bool:
+def _has_merged(series: pd.Series, values: np.ndarray) -> bool:
     """Whether float64 is too coarse to keep the column's integers or nanoseconds apart."""
     if series.dtype.kind in "mM":
-        return bool(getattr(series.dt, "unit", None) == "ns")
-    return series.dtype.kind != "f" and bool((np.abs(values) >= _EXACT).any())
+        fine = getattr(series.dt, "unit", None) == "ns"
+    else:
+        fine = series.dtype.kind != "f" and bool((np.abs(values) >= _EXACT).any())
+    return fine and series.nunique() > pd.Series(values).nunique()

@@ -30,12 +30,14 @@ class Schema:
         named: Whether the names are the user's.
         kinds: What each column holds.
         levels: The levels of each "category" or "ordered" column, which is coded from 0.
+        numbered: Whether the columns had pandas' default labels, which follow a column if it moves.
     """
 
     names: list[str]
     named: bool
     kinds: list[Kind]
     levels: list[list[Label] | None]
+    numbered: bool = False
 
     @property
     def n_levels(self) -> list[int]:
@@ -58,7 +60,9 @@ class Schema:
             self._check_width(array.shape[1], name, owner)
             return _finite(array, self.names, name)
         frame, named = _table(data, name)
-        if named and self.named:
+        if isinstance(data, pd.DataFrame) and self._has_same_numbers(frame):
+            columns = [frame[int(label.removeprefix("x"))] for label in self.names]
+        elif named and self.named:
             columns = self._match(frame, name)
         else:
             self._check_width(frame.shape[1], name, owner)
@@ -67,6 +71,13 @@ class Schema:
         for j, series in enumerate(columns):
             values[:, j] = self._encode_column(j, series, f"column {self.names[j]!r} of {name}")
         return _finite(values, self.names, name)
+
+    def _has_same_numbers(self, frame: pd.DataFrame) -> bool:
+        """Whether both tables have the labels 0, 1 and so on, in whatever order."""
+        numbers = range(len(self.names))
+        if frame.columns.dtype.kind != "i" or sorted(frame.columns) != list(numbers):
+            return False
+        return self.numbered or set(self.names) == set(map(str, numbers))
 
     def _check_width(self, width: int, name: str, owner: str) -> None:
         if width != len(self.names):
@@ -111,7 +122,8 @@ def read_table(data: Any, name: str = "X") -> tuple[Schema, np.ndarray]:
     frame, named = _table(data, name)
     _check_size(frame.shape, name)
     names = _names(frame, name) if named else [f"x{j}" for j in range(frame.shape[1])]
-    schema, values = Schema(names, named, [], []), np.empty(frame.shape, order="F")
+    schema = Schema(names, named, [], [], isinstance(data, pd.DataFrame) and not named)
+    values = np.empty(frame.shape, order="F")
     for j, (_, series) in enumerate(frame.items()):
         kind, levels, values[:, j] = learn_column(series, f"column {names[j]!r} of {name}")
         schema.kinds.append(kind)

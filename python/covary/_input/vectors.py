@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from covary._input.columns import as_array, as_frame, is_vector, kind_of, to_numbers
+from covary._input.columns import as_array, as_frame, is_vector, kind_of, to_label, to_numbers
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,10 @@ def read_labels(data: Any, name: str, n_rows: int | None = None) -> tuple[np.nda
     if kind_of(series) != "ordered" and isinstance(series.dtype, pd.CategoricalDtype):
         series = series.astype(object).infer_objects()
     numbers, labels = pd.factorize(series, sort=True)
+    if any(isinstance(label, str) and label != to_label(label) for label in labels):
+        tidy = [to_label(label) if isinstance(label, str) else label for label in labels]
+        merged, labels = pd.factorize(pd.Index(tidy, object), sort=kind_of(series) != "ordered")
+        numbers = np.append(merged, -1)[numbers]
     if (numbers < 0).any():
         raise ValueError(f"{name} contains NaN or a missing label in row {np.argmax(numbers < 0)}")
     plain = np.asarray(labels)

@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import shutil
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -15,18 +16,23 @@ from typing import IO, Any
 import numpy as np
 
 import covary
-from covary._saving.codec import decode, encode
+from covary._saving.codec import NewerFileError, decode, encode
 
 FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
+# Deflate expands data about a thousandfold at most, which bounds what a small file can ask for.
+_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _DAMAGE = (
+    tokenize.TokenError,
     zipfile.BadZipFile,
     zlib.error,
     ArithmeticError,
+    AttributeError,
     EOFError,
     LookupError,
     OSError,
     RuntimeError,
+    SyntaxError,
     TypeError,
     ValueError,
 )
@@ -38,6 +44,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     target = Path(path).expanduser().resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
+    if target.exists() and not target.is_file():
+        raise OSError(f"cannot write {path}: it is not a regular file")
     scratch = target.with_name(f".covary-{secrets.token_hex(8)}")
     try:
         with scratch.open("xb") as file:
@@ -77,19 +85,24 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     with Path(path).expanduser().open("rb") as file:
         try:
-            archive = zipfile.ZipFile(file)
-            manifest = json.loads(archive.read(_MANIFEST))
-            if manifest["format"] != "covary":
-                raise ValueError("its manifest names another format")
-            if manifest["version"] <= FORMAT_VERSION:
-                array = functools.cache(functools.partial(_read_array, archive))
-                return decode(manifest["model"], array)
+            return _read(zipfile.ZipFile(file))
+        except NewerFileError as error:
+            raise ValueError(f"cannot read {path}, as {error}: upgrade covary") from None
         except _DAMAGE as error:
             raise ValueError(f"{path} is damaged or is not a covary model: {error}") from error
-    raise ValueError(
-        f"{path} has format version {manifest['version']}, and this covary reads up to "
-        f"{FORMAT_VERSION}: upgrade covary"
-    )
+
+
+def _read(archive: zipfile.ZipFile) -> Any:
+    if any(member.compress_type not in _COMPRESSIONS for member in archive.infolist()):
+        raise ValueError("it is compressed in a way that covary never writes")
+    match json.loads(archive.read(_MANIFEST)):
+        case {"format": "covary", "version": int(version)} if version > FORMAT_VERSION:
+            raise NewerFileError(
+                f"it has format version {version}, and this covary reads up to {FORMAT_VERSION}"
+            )
+        case {"format": "covary", "version": int(), "model": model}:
+            return decode(model, functools.cache(functools.partial(_read_array, archive)))
+    raise ValueError("its manifest is not covary's")
 
 
 def _read_array(archive: zipfile.ZipFile, position: int) -> np.ndarray:
@@ -98,4 +111,6 @@ def _read_array(archive: zipfile.ZipFile, position: int) -> np.ndarray:
         np.lib.format.read_magic(member)
         shape, fortran, dtype = np.lib.format.read_array_header_1_0(member)
         values = np.frombuffer(bytearray(member.read()), dtype)
+    if min(shape, default=0) < 0:
+        raise ValueError(f"array {position} has the shape {shape}")
     return values.reshape(shape, order="F" if fortran else "C")

@@ -6,16 +6,22 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from covary._saving import tables
 from covary._saving.kinds import KINDS
+
+
+class NewerFileError(Exception):
+    """The file is sound, but holds what only a later covary can read."""
 
 
 def encode(value: Any, arrays: list[np.ndarray]) -> Any:
     """The value as JSON. Its numeric arrays are appended to ``arrays`` and cited by position."""
     match value:
         case np.generic() if value.dtype.kind in "biufU":
-            return encode(value.item(), arrays)
+            return encode(float(value) if value.dtype.kind == "f" else value.item(), arrays)
+        case np.datetime64() | np.timedelta64():
+            return {"scalar": encode(np.asarray(value), arrays)}
         case float() if not math.isfinite(value):
             return {"float": repr(value)}
         case None | bool() | int() | float() | str():
@@ -31,17 +37,10 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
         case np.ndarray():
             arrays.append(value)
             return {"array": len(arrays) - 1}
-        case pd.Interval():
-            return {"interval": encode([value.left, value.right, value.closed], arrays)}
-        case pd.Index() if value.nlevels == 1:
-            return {"index": encode([value.to_numpy(), value.name], arrays)}
-        case pd.Series():
-            return {"series": encode([value.to_numpy(), value.index, value.name], arrays)}
-        case pd.DataFrame():
-            columns = [series.to_numpy() for _, series in value.items()]
-            return {"frame": encode([columns, value.index, value.columns], arrays)}
         case np.random.Generator() | np.random.RandomState():
             return None
+    if tagged := tables.take_apart(value):
+        return {tagged[0]: encode(tagged[1], arrays)}
     return {"object": _encode_object(value, arrays)}
 
 
@@ -61,28 +60,25 @@ def decode(value: Any, array: Callable[[int], np.ndarray]) -> Any:
     if not isinstance(value, dict):
         return value
     ((tag, content),) = value.items()
-    match tag, decode(content, array):
+    parts = decode(content, array)
+    match tag, parts:
         case "float", str(text):
             return float(text)
         case "tuple", list(items):
             return tuple(items)
         case "dict", list(pairs):
             return dict(pairs)
-        case "objects", [shape, items]:
+        case "objects", [list(shape), list(items)]:
             return np.fromiter(items, object).reshape(shape)
         case "array", int(position):
             return array(position)
-        case "interval", [left, right, closed]:
-            return pd.Interval(left, right, closed)
-        case "index", [values, name]:
-            return pd.Index(values, name=name)
-        case "series", [values, index, name]:
-            return pd.Series(values, index, name=name)
-        case "frame", [columns, index, names]:
-            return pd.DataFrame(dict(enumerate(columns)), index).set_axis(names, axis=1)
-        case "object", [str(kind), dict(state)] if kind in KINDS:
+        case "scalar", np.ndarray(shape=()) as cell:
+            return cell[()]
+        case "object", [str(kind), dict(state)]:
+            if kind not in KINDS:
+                raise NewerFileError(f"it holds a {kind[:40]!r}, which this covary does not know")
             return _decode_object(pkgutil.resolve_name(KINDS[kind]), state)
-    raise ValueError(f"unreadable entry of type {tag[:40]!r}")
+    return tables.put_together(tag, parts)
 
 
 def _decode_object(cls: Any, state: dict[str, Any]) -> Any:
