@@ -25,7 +25,13 @@ from .copulas import select_copula as select_copula
 from .copulas import with_margins as with_margins
 from .effects import interactions as interactions
 from .effects import partial_dependence as partial_dependence
+from .measures.chatterjee import xi as xi
+from .measures.chatterjee import xi_test as xi_test
+from .measures.conditional import conditional_dependence as conditional_dependence
+from .measures.conditional import foci as foci
 from .measures.matrix import dependence as dependence
+from .measures.nearest import nearest_rows as nearest_rows
+from .measures.plots import plot_pairs as plot_pairs
 from .measures.ranks import pobs as pobs
 from .measures.ranks import rank as rank
 

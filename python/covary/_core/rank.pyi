@@ -1,7 +1,9 @@
 import numpy as np
 from covary._run import Job
 
-def ranks(job: Job, values: np.ndarray, ties: str, unit: bool, seed: int) -> np.ndarray:
+def ranks(
+    job: Job, values: np.ndarray, ties: str, unit: bool, seed: int, groups: np.ndarray | None = None
+) -> np.ndarray:
     """Each column's ranks; with ``unit``, over one more than its number of values."""
 
 def xi(
@@ -13,3 +15,8 @@ def dependence(
     job: Job, values: np.ndarray, method: str, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The measure of each pair of columns, and the rows that the pair shares."""
+
+def nearest(
+    job: Job, values: np.ndarray, queries: np.ndarray, caps: list[float], k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's ``k`` nearest rows and their distances; a column adds at most its cap."""

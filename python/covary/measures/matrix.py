@@ -7,8 +7,9 @@ import pandas as pd
 
 from covary import _checks
 from covary._core import rank as kernel
-from covary._input import read_ordinal, read_table
+from covary._input import as_frame, read_ordinal, read_table
 from covary._run import Job, RandomState, n_threads, seed_from
+from covary.measures.scaling import shrinkage
 
 METHODS = {
     "xi": "Chatterjee's ξ",
@@ -34,7 +35,7 @@ class DependenceMatrix(pd.DataFrame):
         """The number of rows that each pair has in common."""
         return pd.DataFrame(self._counts, self.index, self.columns)
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Any = None) -> Any:  # type: ignore[override, unused-ignore]
         """Draws a heat map, and returns its axes."""
         from covary.measures.plots import heat_map
 
@@ -65,10 +66,10 @@ def dependence(
         raise ValueError(f"table needs at least two rows and a column, but is {values.shape}")
     _checks.fits_in_memory("the matrix", len(names), len(names), itemsize=32)
     if method == "pearson" and (columns.recoded or np.isinf(values).any()):
-        values = read_table(table, "table")[1]
+        values = read_table(as_frame(table, "table", ordered_enums=True)[0], "table")[1]
     measures, counts = measure_pairs(values, method, seed_from(random_state), n_threads(n_jobs))
     _warn_of_undefined(measures, counts, names)
-    result = DependenceMatrix(measures, names, names, copy=False)
+    result = DependenceMatrix(measures, names.copy(), names.copy(), copy=False)
     result.method, result._counts = method, counts
     return result
 
@@ -80,18 +81,12 @@ def measure_pairs(
     job = Job(threads)
     if method in ("xi", "kendall"):
         return kernel.dependence(job, values, method, seed)
+    if method == "pearson":
+        values = values * shrinkage(values)
     if np.isnan(values).any():
-        return kernel.dependence(job, _shrunk(values) if method == "pearson" else values, method, 0)
-    scores = (
-        _shrunk(values) if method == "pearson" else kernel.ranks(job, values, "average", False, 0)
-    )
+        return kernel.dependence(job, values, method, seed)
+    scores = values if method == "pearson" else kernel.ranks(job, values, "average", False, seed)
     return _correlate(scores), np.full((values.shape[1],) * 2, len(values))
-
-
-def _shrunk(values: np.ndarray) -> np.ndarray:
-    """The columns scaled exactly, by powers of two, so that squares neither overflow nor vanish."""
-    largest = np.fmax(np.fmax.reduce(values), -np.fmin.reduce(values))
-    return values * np.ldexp(1.0, -np.frexp(largest)[1].clip(-1000, 1000))
 
 
 def _correlate(scores: np.ndarray) -> np.ndarray:

@@ -1,4 +1,5 @@
 from . import MASS as MASS
+from . import XICOR as XICOR
 from . import base as base
 from . import mvtboost as mvtboost
 from . import mvtnorm as mvtnorm

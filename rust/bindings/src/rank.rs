@@ -1,6 +1,6 @@
 //! `covary._core.rank`.
 
-use covary_core::rank::{self, Scale, Xi};
+use covary_core::rank::{self, Ranking, Scale, Xi};
 use numpy::{PyArray2, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
@@ -13,6 +13,7 @@ use crate::{
 const PER_CELL: usize = 4;
 
 #[pyfunction]
+#[pyo3(signature = (job, values, ties, unit, seed, groups=None))]
 fn ranks<'py>(
     py: Python<'py>,
     job: Job,
@@ -20,9 +21,12 @@ fn ranks<'py>(
     ties: &str,
     unit: bool,
     seed: u64,
+    groups: Option<PyReadonlyArray1<f64>>,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
     let table = table(&values)?;
-    let rule = (ties.parse().or_raise()?, if unit { Scale::Unit } else { Scale::Rank });
+    let groups = groups.as_ref().map(|groups| groups.as_slice()).transpose()?;
+    let scale = if unit { Scale::Unit } else { Scale::Rank };
+    let ranking = Ranking { ties: ties.parse().or_raise()?, scale, seed };
     // numpy asks for huge pages, which makes scattered writes to a large result much faster.
     let shape = (table.n_rows(), table.n_columns());
     let result: Bound<PyArray2<f64>> =
@@ -30,7 +34,7 @@ fn ranks<'py>(
     let mut borrowed = result.readwrite();
     let out = borrowed.as_slice_mut()?;
     job.run_sized(py, out.len() * PER_CELL, |control| {
-        rank::rank_columns(table, rule, seed, out, control)
+        ranking.columns(table, groups, out, control)
     })?;
     Ok(result)
 }
@@ -70,8 +74,26 @@ fn dependence<'py>(
     Ok((array(py, measures, &shape)?, array(py, counts, &shape)?))
 }
 
+#[pyfunction]
+fn nearest<'py>(
+    py: Python<'py>,
+    job: Job,
+    values: PyReadonlyArray2<f64>,
+    queries: PyReadonlyArray2<f64>,
+    caps: Vec<f64>,
+    k: usize,
+) -> PyResult<(Matrix<'py, i64>, Matrix<'py, f64>)> {
+    let (table, queries) = (table(&values)?, table(&queries)?);
+    let shape = [queries.n_rows(), k];
+    let size = (table.n_rows() * caps.len()).saturating_mul(shape[0]);
+    let (rows, distances) =
+        job.run_sized(py, size, |control| rank::nearest(table, queries, &caps, k, control))?;
+    Ok((array(py, rows, &shape)?, array(py, distances, &shape)?))
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(ranks, module)?)?;
+    module.add_function(wrap_pyfunction!(nearest, module)?)?;
     module.add_function(wrap_pyfunction!(xi, module)?)?;
     module.add_function(wrap_pyfunction!(dependence, module)?)
 }

@@ -1,6 +1,7 @@
 //! Spearman's and Pearson's correlation over the rows that two columns share.
 
 use super::ranked::Ranked;
+use crate::simd::Simd;
 
 /// Spearman's rho of two columns that have the same rows present, and at least two levels each.
 pub fn spearman(x: &Ranked, y: &Ranked) -> f64 {
@@ -21,12 +22,12 @@ pub fn spearman(x: &Ranked, y: &Ranked) -> f64 {
 /// Pearson's r, NaN if either column is constant on the shared rows; and the number of those rows.
 pub fn pearson(x: &[f64], y: &[f64]) -> (f64, usize) {
     // Measured from a shared row, a constant column is exactly zero.
-    let Some((x0, y0)) = x.iter().zip(y).find(|(a, b)| !a.is_nan() && !b.is_nan()) else {
+    let Some((&x0, &y0)) = x.iter().zip(y).find(|(a, b)| !a.is_nan() && !b.is_nan()) else {
         return (f64::NAN, 0);
     };
-    let [n, x_sum, y_sum] = shared_sums(x, y, |a, b| [1.0, a - x0, b - y0]);
+    let [n, x_sum, y_sum] = shared_sums(x, y, move |a, b| [1.0, a - x0, b - y0]);
     let (x_mean, y_mean) = (x_sum / n, y_sum / n);
-    let [xy, xx, yy] = shared_sums(x, y, |a, b| {
+    let [xy, xx, yy] = shared_sums(x, y, move |a, b| {
         let (a, b) = (a - x0 - x_mean, b - y0 - y_mean);
         [a * b, a * a, b * b]
     });
@@ -35,18 +36,27 @@ pub fn pearson(x: &[f64], y: &[f64]) -> (f64, usize) {
 
 /// The sums of `terms` over the rows where neither is NaN, in lanes so that they vectorise.
 fn shared_sums(x: &[f64], y: &[f64], terms: impl Fn(f64, f64) -> [f64; 3]) -> [f64; 3] {
-    const LANES: usize = 4;
-    let mut sums = [[0.0; LANES]; 3];
-    let mut add = |lane: usize, a: f64, b: f64| {
-        let keep = u64::from(!a.is_nan() & !b.is_nan()).wrapping_neg();
-        for (sum, term) in sums.iter_mut().zip(terms(a, b)) {
-            sum[lane] += f64::from_bits(term.to_bits() & keep);
-        }
-    };
+    const LANES: usize = 16;
     let ((x_blocks, x_rest), (y_blocks, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
-    for (a, b) in x_blocks.iter().zip(y_blocks) {
-        (0..LANES).for_each(|lane| add(lane, a[lane], b[lane]));
-    }
-    x_rest.iter().zip(y_rest).for_each(|(&a, &b)| add(0, a, b));
+    let padded = |rest: &[f64]| std::array::from_fn(|i| rest.get(i).copied().unwrap_or(f64::NAN));
+    let (x_last, y_last) = (padded(x_rest), padded(y_rest));
+    let sums = Simd::best().vectorise(
+        #[inline(always)]
+        move || {
+            let mut sums = [[0.0; LANES]; 3];
+            for block in 0..=x_blocks.len() {
+                let a = x_blocks.get(block).unwrap_or(&x_last);
+                let b = y_blocks.get(block).unwrap_or(&y_last);
+                for lane in 0..LANES {
+                    let keep = u64::from(!(a[lane] - b[lane]).is_nan()).wrapping_neg();
+                    let terms = terms(a[lane], b[lane]);
+                    for term in 0..3 {
+                        sums[term][lane] += f64::from_bits(terms[term].to_bits() & keep);
+                    }
+                }
+            }
+            sums
+        },
+    );
     sums.map(|lanes| lanes.iter().sum())
 }

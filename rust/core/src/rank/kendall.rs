@@ -1,10 +1,40 @@
 //! Kendall's tau-b, by counting inversions.
 
-use super::ranked::{Ranked, levels_along};
-use crate::{Result, run::Control};
+use super::ranked::{MISSING, Ranked, levels_along};
+use crate::{Result, run::Control, simd::Simd};
 
 /// Tau-b of two columns that have the same rows present, and at least two levels each.
 pub fn tau(x: &Ranked, y: &Ranked, control: &Control) -> Result<f64> {
+    let (all, n_cells) = (pairs(x.len()), x.n_levels().saturating_mul(y.n_levels()));
+    let (discordant, tied_in_both) =
+        if n_cells <= 2 * x.len() { by_cells(x, y) } else { by_inversions(x, y, control)? };
+    let (untied_x, untied_y) = (all - tied_pairs(x), all - tied_pairs(y));
+    let excess = untied_x + untied_y - all + tied_in_both - 2 * discordant;
+    Ok(excess as f64 / (untied_x as f64 * untied_y as f64).sqrt())
+}
+
+/// The pairs that are discordant, and those tied in both, from the count of each pair of levels.
+fn by_cells(x: &Ranked, y: &Ranked) -> (i64, i64) {
+    let width = y.n_levels();
+    let mut cells = vec![0_u32; x.n_levels() * width];
+    for (&a, &b) in x.level.iter().zip(&y.level).filter(|&(&a, _)| a != MISSING) {
+        cells[a as usize * width + b as usize] += 1;
+    }
+    let (mut discordant, mut tied, mut earlier) = (0, 0, vec![0; width]);
+    for counts in cells.chunks(width) {
+        let mut higher = 0;
+        for (&count, earlier) in counts.iter().zip(&mut earlier).rev() {
+            discordant += i64::from(count) * higher;
+            tied += pairs(count as usize);
+            higher += *earlier;
+            *earlier += i64::from(count);
+        }
+    }
+    (discordant, tied)
+}
+
+/// As [`by_cells`], for any number of levels.
+fn by_inversions(x: &Ranked, y: &Ranked, control: &Control) -> Result<(i64, i64)> {
     let mut levels = levels_along(x, y);
     let mut tied_in_both = 0;
     if x.has_ties() && y.has_ties() {
@@ -19,10 +49,7 @@ pub fn tau(x: &Ranked, y: &Ranked, control: &Control) -> Result<f64> {
             (*level, *rank) = (*rank, *rank + 1);
         }
     }
-    let (all, discordant) = (pairs(x.len()), inversions(&levels, control)?);
-    let (untied_x, untied_y) = (all - tied_pairs(x), all - tied_pairs(y));
-    let excess = untied_x + untied_y - all + tied_in_both - 2 * discordant;
-    Ok(excess as f64 / (untied_x as f64 * untied_y as f64).sqrt())
+    Ok((inversions(&levels, control)?, tied_in_both))
 }
 
 fn pairs(n: usize) -> i64 {
@@ -64,25 +91,42 @@ fn inversions(permutation: &[u32], control: &Control) -> Result<i64> {
     let mut count = 0;
     for block in permutation.chunks(1 << 14) {
         control.check()?;
-        for &value in block {
-            let word = &mut words[value as usize / 64];
-            count += i64::from((*word >> (value % 64)).count_ones());
-            *word |= 1 << (value % 64);
-        }
-        for (shift, nodes) in &mut tiers {
-            count += count_tier(block, *shift, nodes);
-        }
+        Simd::best().vectorise(
+            #[inline(always)]
+            || {
+                count += count_words(block, &mut words);
+                for (shift, nodes) in &mut tiers {
+                    count += count_tier(block, *shift, nodes);
+                }
+            },
+        );
     }
     Ok(count)
 }
 
+#[inline(always)]
+fn count_words(block: &[u32], words: &mut [u64]) -> i64 {
+    let mut count = 0;
+    for &value in block {
+        let word = &mut words[value as usize / 64];
+        count += i64::from((*word >> (value % 64)).count_ones());
+        *word |= 1 << (value % 64);
+    }
+    count
+}
+
+#[inline(always)]
 fn count_tier(block: &[u32], shift: u32, nodes: &mut [Node]) -> i64 {
     let mut count = 0;
     for &value in block {
         let place = (value >> shift) as usize;
         let (node, step) = (&mut nodes[place / FAN].0, &STEPS[place % FAN].0);
         count += i64::from(node[place % FAN]);
-        *node = std::array::from_fn(|child| node[child] + step[child]);
+        let mut sum = *node;
+        for child in 0..FAN {
+            sum[child] += step[child];
+        }
+        *node = sum;
     }
     count
 }

@@ -1,15 +1,18 @@
 //! Ranks, and the measures of dependence built on them.
 
+mod census;
 mod correlation;
 mod kendall;
 mod matrix;
+mod nearest;
 mod ranked;
 mod sort;
 mod ties;
 mod xi;
 
 pub use matrix::{Measure, dependence};
-pub use ties::{Scale, Ties, rank_columns};
+pub use nearest::nearest;
+pub use ties::{Ranking, Scale, Ties};
 pub use xi::Xi;
 
 #[cfg(test)]

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use super::sort::Sorter;
+use super::{census::Census, sort::Sorter};
 use crate::{Result, run::Control};
 
-const MISSING: u32 = u32::MAX;
+/// The level of a row that is not present.
+pub const MISSING: u32 = u32::MAX;
 
 /// A column's order and ties. A level is one of its distinct values, numbered upwards from 0.
 #[derive(Clone, Debug, Default)]
 pub struct Ranked {
-    /// The rows that are present, by rising value.
+    /// The rows that are present, by rising value and then by row.
     pub order: Vec<u32>,
     /// Each row's level.
     pub level: Vec<u32>,
@@ -20,10 +21,37 @@ pub struct Ranked {
 
 impl Ranked {
     pub fn new(values: &[f64], sorter: &mut Sorter, control: &Control) -> Result<Self> {
+        control.check()?;
+        if let Some(census) = Census::of(values) {
+            return Ok(Self::counted(&census));
+        }
         let items = sorter.sort(values, control)?;
         let mut ranked = Self { order: items.iter().map(|i| i.row).collect(), ..Self::default() };
         ranked.find_levels(values.len(), |position, _| items[position].key);
         Ok(ranked)
+    }
+
+    fn counted(census: &Census) -> Self {
+        let levels = census.by_code(MISSING, |level, _, _| level);
+        let level = census.codes.iter().map(|&code| levels[code as usize]).collect();
+        let mut bounds = vec![0];
+        census.levels.iter().for_each(|(_, count)| bounds.push(bounds[bounds.len() - 1] + count));
+        let mut order = vec![0; bounds[census.levels.len()] as usize];
+        let ranked = Self { order: Vec::new(), level, bounds };
+        for (place, row) in ranked.places().zip(0..) {
+            place.into_iter().for_each(|place| order[place] = row);
+        }
+        Self { order, ..ranked }
+    }
+
+    /// Each row's place in `order`, if it is present.
+    pub fn places(&self) -> impl Iterator<Item = Option<usize>> {
+        let mut cursors = self.bounds.clone();
+        self.level.iter().map(move |&level| {
+            let cursor = cursors.get_mut(level as usize)?;
+            *cursor += 1;
+            Some(*cursor as usize - 1)
+        })
     }
 
     /// Fills `level` and `bounds` from `order`; `key(position, row)` is equal just for ties.
@@ -75,7 +103,10 @@ impl Ranked {
             kept += usize::from(other.level[row as usize] != MISSING);
         }
         room.order.truncate(kept);
-        room.find_levels(self.level.len(), |_, row| self.level[row].into());
+        match self.has_ties() {
+            true => room.find_levels(self.level.len(), |_, row| self.level[row].into()),
+            false => room.find_levels(self.level.len(), |position, _| position as u64),
+        }
         room
     }
 }

@@ -11,7 +11,7 @@ const MAX_BITS: u32 = 16;
 const MAX_STREAMS: usize = 1024;
 const CACHED_ITEMS: usize = 1 << 16;
 
-/// A row, and an integer that sorts as its value does.
+/// A row, and the key of its value.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C, packed(4))]
 pub struct Item {
@@ -19,14 +19,14 @@ pub struct Item {
     pub row: u32,
 }
 
-impl Item {
-    #[inline]
-    fn new(value: f64, row: usize) -> Self {
-        // Adding zero turns -0 into 0, so that they tie.
-        let bits = (value + 0.0).to_bits();
-        Self { key: bits ^ ((bits as i64 >> 63) as u64 | 1 << 63), row: row as u32 }
-    }
+/// An integer that sorts as the value does. Adding zero turns -0 into 0, so that they tie.
+#[inline]
+pub fn key_of(value: f64) -> u64 {
+    let bits = (value + 0.0).to_bits();
+    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
+}
 
+impl Item {
     #[inline]
     pub fn ties_with(&self, other: &Self) -> bool {
         self.key == other.key
@@ -45,7 +45,7 @@ impl Sorter {
     /// The rows that are not NaN, by rising value and then by row.
     pub fn sort(&mut self, values: &[f64], control: &Control) -> Result<&mut [Item]> {
         let present = values.iter().enumerate().filter(|(_, value)| !value.is_nan());
-        let source = present.map(|(row, &value)| Item::new(value, row));
+        let source = present.map(|(row, &value)| Item { key: key_of(value), row: row as u32 });
         let span = Span::of(source.clone());
         self.items.resize(span.len, Item::default());
         self.bins.crowded.clear();

@@ -4,10 +4,15 @@ use std::str::FromStr;
 
 use rand::seq::SliceRandom;
 
-use super::sort::{Item, Sorter};
+use super::{
+    census::Census,
+    ranked::Ranked,
+    sort::{Item, Sorter},
+};
 use crate::{
     Error, Result,
     data::Table,
+    ensure,
     random::{Rng, stream},
     run::Control,
 };
@@ -51,62 +56,118 @@ pub enum Scale {
     Unit,
 }
 
-/// Writes each column's ranks to `out`, which is laid out as `table` is. NaN stays NaN.
-pub fn rank_columns(
-    table: Table,
-    (ties, scale): (Ties, Scale),
-    seed: u64,
-    out: &mut [f64],
-    control: &Control,
-) -> Result<()> {
-    if out.is_empty() {
-        return Ok(());
-    }
-    let share = table.n_columns().div_ceil(control.n_threads());
-    control.map(out.chunks_mut(share * table.n_rows()).enumerate(), |(part, out)| {
-        let mut sorter = Sorter::default();
-        for (column, out) in (part * share..).zip(out.chunks_mut(table.n_rows())) {
-            let items = sorter.sort(table.column(column), control)?;
-            if items.len() < out.len() {
-                out.fill(f64::NAN);
-            }
-            let divisor = if scale == Scale::Unit { items.len() + 1 } else { 1 };
-            ties.assign(items, divisor as f64, &mut stream(seed, column as u64), out);
-        }
-        Ok(())
-    })?;
-    Ok(())
+/// How to rank: what ties get, and on which scale.
+#[derive(Clone, Copy, Debug)]
+pub struct Ranking {
+    pub ties: Ties,
+    pub scale: Scale,
+    pub seed: u64,
 }
 
-impl Ties {
-    fn assign(self, items: &mut [Item], divisor: f64, rng: &mut Rng, out: &mut [f64]) {
-        let runs = items.chunk_by_mut(Item::ties_with);
-        match self {
-            Self::Last => runs.for_each(<[Item]>::reverse),
-            Self::Random => runs.for_each(|run| run.shuffle(rng)),
-            _ => {}
+impl Ranking {
+    /// Writes each column's ranks to `out`, which is laid out as `table` is. NaN stays NaN.
+    ///
+    /// With `groups`, a row is ranked among those of its group, and has no rank if that is NaN.
+    pub fn columns(
+        self,
+        table: Table,
+        groups: Option<&[f64]>,
+        out: &mut [f64],
+        control: &Control,
+    ) -> Result<()> {
+        let n_rows = table.n_rows();
+        ensure!(groups.is_none_or(|groups| groups.len() == n_rows), "by needs {n_rows} rows");
+        if out.is_empty() {
+            return Ok(());
         }
-        match self {
-            Self::Average => share(items, out, |_, low, high| (low + high) / 2.0 / divisor),
-            Self::Min => share(items, out, |_, low, _| low / divisor),
-            Self::Max => share(items, out, |_, _, high| high / divisor),
-            Self::Dense => share(items, out, |level, _, _| level / divisor),
-            Self::First | Self::Last | Self::Random => {
-                for (item, rank) in items.iter().zip(1_u32..) {
-                    out[item.row as usize] = f64::from(rank) / divisor;
+        let groups =
+            groups.map(|by| Ranked::new(by, &mut Sorter::default(), control)).transpose()?;
+        let share = table.n_columns().div_ceil(control.n_threads());
+        control.map(out.chunks_mut(share * n_rows).enumerate(), |(part, out)| {
+            let mut sorter = Sorter::default();
+            for (column, out) in (part * share..).zip(out.chunks_mut(n_rows)) {
+                let (values, mut rng) = (table.column(column), stream(self.seed, column as u64));
+                let mut rank = |values: &[f64], out: &mut [f64]| {
+                    self.column(values, out, &mut sorter, &mut rng, control)
+                };
+                match &groups {
+                    Some(groups) => in_groups(groups, values, out, rank)?,
+                    None => rank(values, out)?,
                 }
             }
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    fn column(
+        self,
+        values: &[f64],
+        out: &mut [f64],
+        sorter: &mut Sorter,
+        rng: &mut Rng,
+        control: &Control,
+    ) -> Result<()> {
+        control.check()?;
+        let shared = !matches!(self.ties, Ties::First | Ties::Last | Ties::Random);
+        if let Some(census) = shared.then(|| Census::of(values)).flatten() {
+            let n_present = census.levels.iter().map(|&(_, count)| count as usize).sum();
+            let ranks = census.by_code(f64::NAN, self.rank_of_run(n_present));
+            out.iter_mut().zip(&census.codes).for_each(|(out, &code)| *out = ranks[code as usize]);
+            return Ok(());
+        }
+        let items = sorter.sort(values, control)?;
+        if items.len() < out.len() {
+            out.fill(f64::NAN);
+        }
+        let runs = items.chunk_by_mut(Item::ties_with);
+        match self.ties {
+            Ties::Last => runs.for_each(<[Item]>::reverse),
+            Ties::Random => runs.for_each(|run| run.shuffle(rng)),
+            _ => {}
+        }
+        let (rank, mut below) = (self.rank_of_run(items.len()), 0);
+        for (run, level) in items.chunk_by(|a, b| shared && a.ties_with(b)).zip(0..) {
+            let rank = rank(level, below, run.len() as u32);
+            run.iter().for_each(|item| out[item.row as usize] = rank);
+            below += run.len() as u32;
+        }
+        Ok(())
+    }
+
+    /// The rank of a run of ties, from the runs below it, the rows below it, and its own rows.
+    fn rank_of_run(self, n_present: usize) -> impl Fn(u32, u32, u32) -> f64 {
+        let divisor = if self.scale == Scale::Unit { n_present as f64 + 1.0 } else { 1.0 };
+        move |level, below, count| {
+            let twice = match self.ties {
+                Ties::Dense => 2 * (level + 1),
+                Ties::Min => 2 * (below + 1),
+                Ties::Max => 2 * (below + count),
+                _ => 2 * below + count + 1,
+            };
+            f64::from(twice) / (2.0 * divisor)
         }
     }
 }
 
-/// Gives every row of a run of ties `value(the run's number, its lowest rank, its highest)`.
-fn share(items: &[Item], out: &mut [f64], value: impl Fn(f64, f64, f64) -> f64) {
-    let mut done = 0;
-    for (run, level) in items.chunk_by(Item::ties_with).zip(1_u32..) {
-        let high = done + run.len() as u32;
-        let value = value(level.into(), (done + 1).into(), high.into());
-        run.iter().for_each(|item| out[item.row as usize] = value);
-        done = high;
+fn in_groups(
+    groups: &Ranked,
+    values: &[f64],
+    out: &mut [f64],
+    mut rank: impl FnMut(&[f64], &mut [f64]) -> Result<()>,
+) -> Result<()> {
+    // Rows are dealt out and collected in their own order, which reads and writes in streams.
+    let mut dealt = vec![0.0; groups.len()];
+    groups.places().zip(values).for_each(|(place, &value)| {
+        place.into_iter().for_each(|place| dealt[place] = value);
+    });
+    let mut group = Vec::new();
+    for run in groups.runs() {
+        dealt[run.clone()].clone_into(&mut group);
+        rank(&group, &mut dealt[run])?;
     }
+    for (place, out) in groups.places().zip(out) {
+        *out = place.map_or(f64::NAN, |place| dealt[place]);
+    }
+    Ok(())
 }

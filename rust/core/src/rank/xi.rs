@@ -59,16 +59,23 @@ pub fn xi(x: &Ranked, y: &Ranked, seed: u64) -> f64 {
 /// The highest rank of each `y`, up to a constant, in the order of `x`.
 ///
 /// Ties in `x` are put in order of `y` and then shuffled, so the order of the rows plays no part.
+/// The shuffle's stream depends on the data: one fixed shuffle of sorted values would push xi the
+/// same way in every sample that shares a seed.
 fn path(x: &Ranked, y: &Ranked, seed: u64) -> Vec<u32> {
     let mut path = levels_along(x, y);
     if y.has_ties() {
         path.iter_mut().for_each(|level| *level = y.bounds[*level as usize + 1]);
     }
     if x.has_ties() {
-        let mut rng = stream(seed, 0);
+        let mut rng = stream(seed, digest(&path) ^ digest(&x.bounds).rotate_left(32));
         x.runs().for_each(|run| path[run].shuffle(&mut rng));
     }
     path
+}
+
+fn digest(values: &[u32]) -> u64 {
+    let mix = |state: u64, &value| state.rotate_left(23) ^ u64::from(value);
+    values.iter().fold(1, |state, value| mix(state, value).wrapping_mul(0x9E37_79B9_7F4A_7C15))
 }
 
 fn length(path: &[u32]) -> u64 {
@@ -86,7 +93,7 @@ fn from_length(length: u64, y: &Ranked) -> f64 {
     (2.0 * spread - n * length as f64) / (2.0 * spread)
 }
 
-/// The estimator of Chatterjee (2021, theorem 2.3), regrouped into positive terms: as printed, it
+/// Chatterjee's estimator, regrouped into positive terms: as printed, it
 /// cancels to nothing when `y` is nearly constant.
 ///
 /// With g the share of each level and F the share below it, it is

@@ -1,0 +1,95 @@
+"""Pictures of the dependence among a table's columns."""
+
+from typing import Any
+
+import numpy as np
+
+from covary import _checks, _plot
+from covary._input import read_ordinal
+from covary._run import RandomState, seed_from
+from covary.measures.matrix import METHODS, DependenceMatrix, dependence
+
+_MAX_NUMBERED = 12
+_MAX_LABELLED = 50
+_MAX_PAIRED = 12
+
+
+def heat_map(matrix: DependenceMatrix, ax: Any = None) -> Any:
+    values, width = matrix.to_numpy(), len(matrix)
+    side = min(3.2 + 0.35 * width, 10.0)
+    ax = _plot.axes(ax, (side + 1.2, side))
+    colours = _plot.pyplot().get_cmap(_plot.DIVERGING).with_extremes(bad="0.6")
+    image = ax.imshow(values, colours, vmin=-1, vmax=1)
+    ax.figure.colorbar(image, ax=ax, label=METHODS[matrix.method], shrink=0.8)
+    places = range(0, width, -(-width // _MAX_LABELLED))
+    labels = [_plot.text(matrix.columns[place]) for place in places]
+    ax.set_xticks(places, labels, rotation=45, ha="right", rotation_mode="anchor")
+    ax.set_yticks(places, labels)
+    if matrix.method == "xi":
+        ax.set(xlabel="How far this column (y)", ylabel="is a function of this one (x)")
+    if width <= _MAX_NUMBERED:
+        for (i, j), value in np.ndenumerate(values):
+            colour = "white" if abs(value) > 0.6 else "black"
+            ax.text(j, i, _number(value), ha="center", va="center", color=colour, fontsize=9)
+    return ax
+
+
+def plot_pairs(
+    table: Any, method: str = "xi", *, max_points: int = 5000, random_state: RandomState = 0
+) -> np.ndarray:
+    """Draws each pair of columns, with histograms on the diagonal and `dependence` above it.
+
+    Args:
+        table: Up to 12 columns. Pass ``pobs(table)`` to see the dependence without the margins.
+        method: As for `dependence`.
+        max_points: The scatter plots show a random sample of so many rows. The rest uses all.
+        random_state: Seeds that sample, and xi's tie-break.
+
+    Returns:
+        The square array of axes.
+    """
+    max_points, seed = _checks.integer("max_points", max_points, 1), seed_from(random_state)
+    values = read_ordinal(table, "table").values
+    n_rows, width = values.shape
+    if width > _MAX_PAIRED:
+        raise ValueError(
+            f"table has {width} columns, and a pairs plot holds {_MAX_PAIRED}: "
+            "choose some, or draw dependence(table).plot()"
+        )
+    matrix = dependence(table, method, random_state=seed)
+    shown = values[np.random.default_rng(seed).choice(n_rows, min(n_rows, max_points), False)]
+    grid = np.array(_plot.panels(width**2, width, (1.9, 1.8))).reshape(width, width)
+    for (i, j), ax in np.ndenumerate(grid):
+        if i < j:
+            _write(ax, matrix, i, j)
+            continue
+        if i == j:
+            _histogram(ax, values[:, j])
+        else:
+            alpha = float(np.clip(20 / np.sqrt(len(shown)), 0.15, 0.8))
+            ax.plot(*shown[:, [j, i]].T, ".", color=_plot.COLOURS[0], alpha=alpha, markersize=3)
+            ax.sharex(grid[j, j])
+        ax.tick_params(labelsize=8, labelbottom=i == width - 1, labelleft=j == 0)
+    for place, label in enumerate(map(_plot.text, matrix.columns)):
+        grid[-1, place].set_xlabel(label)
+        grid[place, 0].set_ylabel(label)
+    grid[0, 0].figure.suptitle(f"Pairs of columns, with {METHODS[method]}")
+    return grid
+
+
+def _histogram(ax: Any, column: np.ndarray) -> None:
+    ax.hist(column[np.isfinite(column)], bins=20, color=_plot.COLOURS[5])
+    ax.set_yticks([])
+
+
+def _write(ax: Any, matrix: DependenceMatrix, i: int, j: int) -> None:
+    ways = [(i, j), (j, i)] if matrix.method == "xi" else [(i, j)]
+    link = "→" if matrix.method == "xi" else "and"
+    names = [_plot.text(str(name)[:14]) for name in matrix.columns]
+    lines = [f"{names[a]} {link} {names[b]}\n{_number(matrix.to_numpy()[a, b])}" for a, b in ways]
+    ax.text(0.5, 0.5, "\n\n".join(lines), ha="center", va="center", size=9, transform=ax.transAxes)
+    ax.set_axis_off()
+
+
+def _number(value: float) -> str:
+    return "n/a" if np.isnan(value) else f"{value:z.2f}"

@@ -1,0 +1,85 @@
+"""The ``.covary`` accessor of pandas' series and frames."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from covary import _checks
+from covary._run import RandomState, seed_from
+from covary.measures import ranks
+from covary.measures.chatterjee import read_pair, xi_or_nan
+from covary.measures.matrix import DependenceMatrix, dependence
+
+
+class _Accessor:
+    def __init__(self, data: Any) -> None:
+        self._data = data
+
+    def rank(self, ties: str = "average", *, by: Any = None, **options: Any) -> Any:
+        """`covary.rank`, with the index kept.
+
+        ``by`` is whatever ``groupby`` takes. Columns that it names are left out of the result.
+        """
+        data, groups = self._grouped(by)
+        return ranks.rank(data, ties, by=groups, **options)
+
+    def pobs(self, ties: str = "average", *, by: Any = None, **options: Any) -> Any:
+        """`covary.pobs`, with the index kept; ``by`` is as for `rank`."""
+        data, groups = self._grouped(by)
+        return ranks.pobs(data, ties, by=groups, **options)
+
+    def _grouped(self, by: Any) -> tuple[Any, np.ndarray | None]:
+        data = self._data
+        if by is None:
+            return data, None
+        groups = data.groupby(by, sort=False, observed=True).ngroup().to_numpy(float)
+        if isinstance(data, pd.DataFrame):
+            keys = filter(pd.api.types.is_hashable, by if isinstance(by, list) else [by])
+            data = data.drop(columns=[key for key in keys if key in data.columns])
+        return data, groups
+
+
+@pd.api.extensions.register_series_accessor("covary")
+class SeriesAccessor(_Accessor):
+    """``series.covary``."""
+
+    def xi(self, y: Any, *, random_state: RandomState = 0) -> float:
+        """How far ``y`` is a function of this series; NaN where `covary.xi` is undefined.
+
+        As in ``Series.corr``, another series is matched by its index.
+        """
+        x = self._data
+        if isinstance(y, pd.Series) and not x.index.equals(y.index):
+            if not (x.index.is_unique or y.index.is_unique):
+                raise ValueError("y cannot be matched by index, as both indexes repeat labels")
+            x, y = x.align(y, join="inner")
+        return _xi(x, y, random_state)
+
+
+@pd.api.extensions.register_dataframe_accessor("covary")
+class FrameAccessor(_Accessor):
+    """``frame.covary``."""
+
+    def xi(self, x: Any, y: Any, *, random_state: RandomState = 0) -> float:
+        """How far column ``y`` is a function of column ``x``; NaN where that is undefined."""
+        return _xi(self._column(x, "x"), self._column(y, "y"), random_state)
+
+    def dependence(self, method: str = "xi", **options: Any) -> DependenceMatrix:
+        """`covary.dependence` of the frame's columns."""
+        return dependence(self._data, method, **options)
+
+    def _column(self, label: Any, argument: str) -> pd.Series:
+        if not pd.api.types.is_hashable(label):
+            raise TypeError(f"{argument} must be a column's name, not a {type(label).__name__}")
+        if label not in self._data.columns:
+            hint = _checks.suggest(label, self._data.columns)
+            raise ValueError(f"{argument} names {label!r}, which is not a column{hint}")
+        return self._data[label]
+
+
+def _xi(x: Any, y: Any, random_state: RandomState) -> float:
+    value = xi_or_nan(*read_pair(x, y), seed_from(random_state))
+    if value != value:
+        _checks.warn("xi is undefined (NaN), as y does not vary on the rows that have both values")
+    return value

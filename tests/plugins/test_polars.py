@@ -1,0 +1,85 @@
+import covary
+import covary.plugins.polars
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 900))
+    columns = {
+        "x": np.where(rng.random(900) < 0.1, np.nan, x.round(1)),
+        "y": x**2 + y,
+        "g": rng.choice(["a", "b", "c", None], 900).tolist(),
+        "h": rng.integers(3, size=900),
+    }
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+QUERIES = {
+    "select": lambda frame, expr: frame.select(expr),
+    "over": lambda frame, expr: frame.with_columns(expr.over("g")),
+    "group_by": lambda frame, expr: frame.group_by("g").agg(expr).sort("g"),
+    "lazy": lambda frame, expr: frame.lazy().with_columns(expr).filter(pl.col("h") > 0).collect(),
+    "head": lambda frame, expr: frame.lazy().with_columns(expr).head(5).collect(),
+    "streaming": lambda frame, expr: frame.lazy().select(expr).collect(engine="streaming"),
+    "empty": lambda frame, expr: frame.clear().with_columns(expr.over("g")),
+}
+
+
+@pytest.mark.parametrize("query", QUERIES.values(), ids=QUERIES)
+@pytest.mark.parametrize("columns", ["x", ["x", "y"]], ids=["one", "several"])
+def test_ranks_and_pobs_equal_polars_own(frame, query, columns):
+    x = pl.col(columns)
+    assert_frame_equal(query(frame, x.covary.rank()), query(frame, x.rank()))
+    expected = x.rank("max") / (x.count() + 1)
+    assert_frame_equal(query(frame, x.covary.pobs("max")), query(frame, expected))
+
+
+@pytest.mark.parametrize("by", ["g", "h", "x", ["g", "h"], pl.col("y") > 1], ids=str)
+def test_by_gives_what_over_does(frame, by):
+    y = pl.col("y")
+    assert_frame_equal(frame.select(y.covary.rank(by=by)), frame.select(y.rank().over(by)))
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.UInt8, pl.Date, pl.Datetime, pl.Decimal(9, 2)])
+def test_other_types_keep_their_nulls(dtype):
+    frame = pl.DataFrame({"x": [3, None, 1]}).cast(dtype)
+    assert frame.select(pl.col("x").covary.rank())["x"].to_list() == [2, None, 1]
+
+
+def test_nan_is_missing():
+    frame = pl.DataFrame({"x": [3, np.nan, 1, 2]}, strict=False)
+    assert frame.select(pl.col("x").covary.pobs())["x"].to_list() == [0.75, None, 0.25, 0.5]
+
+
+def test_a_query_with_random_ties_repeats(frame):
+    query = frame.lazy().select(pl.col("h").covary.rank("random"))
+    assert_frame_equal(query.collect(), query.collect())
+    assert query.collect()["h"].n_unique() == len(frame)
+
+
+def test_xi_in_select_group_by_and_over(frame):
+    xi = pl.col("x").covary.xi("y").alias("xi")
+    assert frame.select(xi).item() == covary.xi(frame["x"], frame["y"])
+    expected = {key: covary.xi(part["x"], part["y"]) for (key,), part in frame.group_by("g")}
+    assert dict(frame.lazy().group_by("g").agg(xi).collect().iter_rows()) == expected
+    assert frame.select(xi.over("g"))["xi"].to_list() == [expected[key] for key in frame["g"]]
+
+
+def test_undefined_xi_is_null():
+    frame = pl.DataFrame({"x": [1, 2, 3, 4, 5], "y": [1, 2, 7, 7, 1], "g": [0, 0, 1, 1, 2]})
+    found = frame.group_by("g").agg(pl.col("x").covary.xi(pl.col("y"))).sort("g")
+    assert found["x"].to_list() == [0, None, None]
+
+
+def test_bad_input_is_named(frame):
+    with pytest.raises(ValueError, match="ties must"):
+        pl.col("x").covary.rank("ordinal")
+    with pytest.raises(TypeError, match="y must"):
+        pl.col("x").covary.xi([1, 2])
+    with pytest.raises(ValueError, match=r"'g'.* no order"):
+        frame.select(pl.col("g").covary.rank())
