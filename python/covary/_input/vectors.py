@@ -104,7 +104,7 @@ def read_labels(data: Any, name: str, n_rows: int | None = None) -> tuple[np.nda
     numbers, labels = pd.factorize(series, sort=True)
     if any(isinstance(label, str) and label != to_label(label) for label in labels):
         tidy = [to_label(label) if isinstance(label, str) else label for label in labels]
-        merged, labels = pd.factorize(pd.Index(tidy, object), sort=kind_of(series) != "ordered")
+        merged, labels = pd.factorize(pd.Index(tidy), sort=kind_of(series) != "ordered")
         numbers = np.append(merged, -1)[numbers]
     if (numbers < 0).any():
         raise ValueError(f"{name} contains NaN or a missing label in row {np.argmax(numbers < 0)}")

@@ -26,7 +26,7 @@ def heat_map(matrix: DependenceMatrix, ax: Any = None) -> Any:
     ax.set_xticks(places, labels, rotation=45, ha="right", rotation_mode="anchor")
     ax.set_yticks(places, labels)
     if matrix.method == "xi":
-        ax.set(xlabel="How far this column (y)", ylabel="is a function of this one (x)")
+        ax.set(xlabel="y, the column explained", ylabel="x, the column that explains")
     if width <= _MAX_NUMBERED:
         for (i, j), value in np.ndenumerate(values):
             colour = "white" if abs(value) > 0.6 else "black"
