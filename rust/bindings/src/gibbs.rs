@@ -1,7 +1,206 @@
-//! `covary._core.gibbs`.
+//! `covary._core.gibbs`: each sampler returns one flat array of draws for each chain.
 
+use covary_core::{
+    Result,
+    gibbs::{
+        Sampler,
+        linear::{ErrorVariance, Spectrum},
+        logistic::{Likelihood, Posterior, SplitHmc},
+        missing::{self, Augmentation, Copula, Incomplete, Ranked},
+        sample,
+        sparse::{Gram, Prior, SpikeSlab},
+        sur::{Equations, Separate, Shared, Sur},
+    },
+    random::{Rng, stream},
+    run::Control,
+};
+use nalgebra::DMatrix;
+use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::{
+    convert::{OrRaise, table},
+    job::{Chains, Job},
+};
+
+type Vector<'py> = PyReadonlyArray1<'py, f64>;
+type Matrix<'py> = PyReadonlyArray2<'py, f64>;
+type Draws<'py, T = f64> = PyResult<Vec<Bound<'py, PyArray1<T>>>>;
+
+/// Runs the chains in `numbers`, each from its own stream and its own `start`.
+fn run_chains<S: Sampler<Value: Send>>(
+    control: &Control,
+    chains: &Chains,
+    numbers: Vec<u64>,
+    start: impl Fn(&mut Rng) -> Result<S> + Sync,
+) -> Result<Vec<Vec<S::Value>>> {
+    control.map(numbers, |number| {
+        let mut rng = stream(chains.seed, number);
+        sample(start(&mut rng)?, rng, chains.schedule(), control)
+    })
+}
+
+fn arrays<T: Element>(py: Python<'_>, draws: Vec<Vec<T>>) -> Vec<Bound<'_, PyArray1<T>>> {
+    draws.into_iter().map(|chain| chain.into_pyarray(py)).collect()
+}
+
+fn owned(matrix: &Matrix) -> DMatrix<f64> {
+    let view = matrix.as_array();
+    DMatrix::from_fn(view.nrows(), view.ncols(), |i, j| view[(i, j)])
+}
+
+/// The fields of [`Spectrum`], in order.
+#[derive(FromPyObject)]
+struct SpectrumParts<'py>(Vector<'py>, Matrix<'py>, Matrix<'py>, f64);
+
+impl SpectrumParts<'_> {
+    fn read(&self) -> PyResult<Spectrum> {
+        let spectrum = Spectrum {
+            singular: self.0.as_array().to_vec(),
+            projected: owned(&self.1),
+            leftover: owned(&self.2),
+            n_rows: self.3,
+        };
+        spectrum.check().or_raise()?;
+        Ok(spectrum)
+    }
+}
+
+#[pyfunction]
+fn error_variance<'py>(
+    py: Python<'py>,
+    job: Job,
+    chains: Chains,
+    numbers: Vec<u64>,
+    spectrum: SpectrumParts,
+    rate: f64,
+) -> Draws<'py> {
+    let data = spectrum.read()?;
+    let start = |_: &mut Rng| ErrorVariance::new(&data, rate);
+    Ok(arrays(py, job.run(py, |control| run_chains(control, &chains, numbers, start))?))
+}
+
+#[pyfunction]
+fn error_covariance<'py>(
+    py: Python<'py>,
+    job: Job,
+    chains: Chains,
+    numbers: Vec<u64>,
+    spectrum: SpectrumParts,
+) -> Draws<'py> {
+    let data = spectrum.read()?;
+    let start = |_: &mut Rng| Ok(Sur::new(Shared(&data)));
+    Ok(arrays(py, job.run(py, |control| run_chains(control, &chains, numbers, start))?))
+}
+
+#[pyfunction]
+fn separate_equations<'py>(
+    py: Python<'py>,
+    job: Job,
+    chains: Chains,
+    numbers: Vec<u64>,
+    equations: (Matrix, Matrix, Vec<usize>, f64),
+) -> Draws<'py> {
+    let (x, y, outcome_of, n_rows) = equations;
+    let (x, y) = (owned(&x), owned(&y));
+    let draws = job.run(py, |control| {
+        let data = Equations::new(x, y, outcome_of, n_rows)?;
+        run_chains(control, &chains, numbers, |_| Ok(Sur::new(Separate::new(&data))))
+    })?;
+    Ok(arrays(py, draws))
+}
+
+#[pyfunction]
+fn logistic<'py>(
+    py: Python<'py>,
+    job: Job,
+    chains: Chains,
+    numbers: Vec<u64>,
+    rows: (Matrix, Vector, Vector, Vector),
+    prior: (Vec<f64>, Vec<f64>),
+) -> Draws<'py> {
+    let (x, offset) = (table(&rows.0)?, rows.1.as_slice()?);
+    let (successes, failures) = (rows.2.as_slice()?, rows.3.as_slice()?);
+    let draws = job.run(py, |control| {
+        let likelihood = Likelihood::new(x, offset, successes, failures)?;
+        let posterior = Posterior::new(likelihood, prior.0, prior.1)?;
+        let n_warmup = chains.schedule().n_warmup;
+        run_chains(control, &chains, numbers, |_| Ok(SplitHmc::new(&posterior, n_warmup)))
+    })?;
+    Ok(arrays(py, draws))
+}
+
+#[pyfunction]
+fn spike_slab<'py>(
+    py: Python<'py>,
+    job: Job,
+    chains: Chains,
+    numbers: Vec<u64>,
+    data: (Matrix, Vec<f64>, f64),
+    prior: (f64, Option<f64>),
+) -> Draws<'py> {
+    let (transposed, y, dof) = (table(&data.0)?, &data.1, data.2);
+    let prior = Prior { slab_sd: prior.0, inclusion: prior.1 };
+    let draws = job.run(py, |control| {
+        let gram = Gram::new(transposed, y, dof)?;
+        run_chains(control, &chains, numbers, |_| Ok(SpikeSlab::new(&gram, prior)))
+    })?;
+    Ok(arrays(py, draws))
+}
+
+#[pyfunction]
+fn normal_moments<'py>(
+    py: Python<'py>,
+    job: Job,
+    chains: Chains,
+    numbers: Vec<u64>,
+    values: Matrix,
+) -> Draws<'py> {
+    let values = table(&values)?;
+    let draws = job.run(py, |control| {
+        let data = Incomplete::new(values, control)?;
+        run_chains(control, &chains, numbers, |_| Ok(Augmentation::new(&data)))
+    })?;
+    Ok(arrays(py, draws))
+}
+
+#[pyfunction]
+fn normal_cells<'py>(
+    py: Python<'py>,
+    job: Job,
+    values: Matrix,
+    parameters: Matrix,
+    seed: u64,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (values, parameters) = (table(&values)?, table(&parameters)?);
+    let cells = job.run(py, |control| missing::draw_cells(values, parameters, seed, control))?;
+    Ok(cells.into_pyarray(py))
+}
+
+#[pyfunction]
+fn copula_cells<'py>(
+    py: Python<'py>,
+    job: Job,
+    chains: Chains,
+    numbers: Vec<u64>,
+    values: Matrix,
+    n_ranked: usize,
+) -> Draws<'py, f32> {
+    let values = table(&values)?;
+    let draws = job.run(py, |control| {
+        let data = Ranked::new(values, n_ranked, control)?;
+        run_chains(control, &chains, numbers, |rng| Copula::new(&data, rng, control))
+    })?;
+    Ok(arrays(py, draws))
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(error_variance, module)?)?;
+    module.add_function(wrap_pyfunction!(error_covariance, module)?)?;
+    module.add_function(wrap_pyfunction!(separate_equations, module)?)?;
+    module.add_function(wrap_pyfunction!(logistic, module)?)?;
+    module.add_function(wrap_pyfunction!(spike_slab, module)?)?;
+    module.add_function(wrap_pyfunction!(normal_moments, module)?)?;
+    module.add_function(wrap_pyfunction!(normal_cells, module)?)?;
+    module.add_function(wrap_pyfunction!(copula_cells, module)?)
 }

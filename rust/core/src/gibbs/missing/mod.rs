@@ -1,0 +1,10 @@
+//! Samplers for tables with missing cells.
+
+mod copula;
+mod margin;
+mod moments;
+mod normal;
+mod patterns;
+
+pub use copula::{Copula, Ranked};
+pub use normal::{Augmentation, Incomplete, draw_cells};

@@ -1,0 +1,214 @@
+//! Data augmentation for a multivariate normal with missing cells (Hoff 2009, section 7.5).
+//!
+//! The parameters see the completed table only through its cross-products. A rotation of one
+//! pattern's rows changes neither those nor the distribution of the noise, so each pattern is
+//! rotated into a few rows and a block of zeros, whose noise is one Wishart draw. A sweep then
+//! costs the same however many rows share a pattern.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::{
+    moments::Moments,
+    patterns::{Conditional, Pattern, group, padded_row},
+};
+use crate::{
+    Result,
+    data::Table,
+    ensure,
+    error::try_filled,
+    gibbs::{
+        Sampler,
+        dense::{add_scaled, vectorised},
+    },
+    random::{Rng, cholesky, gamma, normal, stream},
+    run::Control,
+};
+
+const ROWS_AT_ONCE: usize = 256;
+
+/// A pattern after rotation.
+struct Rotated {
+    missing: Vec<usize>,
+    /// Padded rows, one after another.
+    rows: Vec<f64>,
+    n_zero_rows: usize,
+}
+
+impl Rotated {
+    fn new(table: Table, pattern: Pattern, control: &Control) -> Result<Self> {
+        let width = table.n_columns() + 1;
+        let observed: Vec<usize> = (0..width).filter(|j| !pattern.missing.contains(j)).collect();
+        let mut rows = Vec::new();
+        for block in pattern.rows.chunks(ROWS_AT_ONCE) {
+            control.check()?;
+            rows.extend(block.iter().flat_map(|&row| padded_row(table, row)));
+            if rows.len() > observed.len() * width {
+                rows = triangulate(&rows, width, &observed);
+            }
+        }
+        let n_zero_rows = pattern.rows.len() - rows.len() / width;
+        Ok(Self { missing: pattern.missing, rows, n_zero_rows })
+    }
+
+    /// Adds, for each missing column j, its products with the observed columns to column j of
+    /// `half`, and half of its products with the missing ones.
+    #[inline(always)]
+    fn add_products(
+        &self,
+        rng: &mut Rng,
+        given: &Conditional,
+        cells: &mut [f64],
+        half: &mut DMatrix<f64>,
+    ) {
+        let (width, half) = (half.nrows(), half.as_mut_slice());
+        let add_among_missing = |half: &mut [f64], cells: &[f64]| {
+            for (a, (&j, cell)) in self.missing.iter().zip(cells).enumerate() {
+                let column = &mut half[j * width..][..width];
+                self.missing[..a].iter().zip(cells).for_each(|(&k, c)| column[k] += cell * c);
+                column[j] += 0.5 * cell * cell;
+            }
+        };
+        for row in self.rows.chunks_exact(width) {
+            given.draw(rng, &self.missing, row, cells);
+            for (&j, &cell) in self.missing.iter().zip(&*cells) {
+                add_scaled(&mut half[j * width..][..width], cell, row);
+            }
+            add_among_missing(half, cells);
+        }
+        // Bartlett's decomposition of the noise in the rows of zeros.
+        for k in 0..self.n_zero_rows.min(cells.len()) {
+            cells[..k].fill(0.0);
+            cells[k] = (2.0 * gamma(rng, 0.5 * (self.n_zero_rows - k) as f64)).sqrt();
+            cells[k + 1..].fill_with(|| normal(rng));
+            given.root.solve_transposed(cells);
+            add_among_missing(half, cells);
+        }
+    }
+}
+
+/// As many rows as there are observed columns, with the same cross-products as `rows`.
+fn triangulate(rows: &[f64], width: usize, observed: &[usize]) -> Vec<f64> {
+    // The ones go first: no reflection then turns on the sign of a rounding error in a mean.
+    let column = |k: usize| observed[(k + observed.len() - 1) % observed.len()];
+    let tall =
+        DMatrix::from_fn(rows.len() / width, observed.len(), |i, k| rows[i * width + column(k)]);
+    let triangle = tall.qr().unpack_r();
+    let mut rotated = vec![0.0; observed.len() * width];
+    for (i, row) in rotated.chunks_exact_mut(width).enumerate() {
+        (i..observed.len()).for_each(|k| row[column(k)] = triangle[(i, k)]);
+    }
+    rotated
+}
+
+/// A table, reduced to what the sampler needs.
+pub struct Incomplete {
+    patterns: Vec<Rotated>,
+    /// The cross-products of the padded rows.
+    observed: DMatrix<f64>,
+}
+
+impl Incomplete {
+    pub fn new(table: Table, control: &Control) -> Result<Self> {
+        ensure!(table.n_rows() > 0 && table.n_columns() > 0, "the table is empty");
+        let width = table.n_columns() + 1;
+        let mut data = Self { patterns: Vec::new(), observed: DMatrix::zeros(width, width) };
+        for pattern in group(table, control)? {
+            let rotated = Rotated::new(table, pattern, control)?;
+            for row in rotated.rows.chunks_exact(width) {
+                let columns = data.observed.as_mut_slice().chunks_exact_mut(width);
+                columns.zip(row).for_each(|(column, &cell)| add_scaled(column, cell, row));
+            }
+            if !rotated.missing.is_empty() {
+                data.patterns.push(rotated);
+            }
+        }
+        Ok(data)
+    }
+}
+
+/// A draw is the covariance, then the mean.
+pub struct Augmentation<'a> {
+    data: &'a Incomplete,
+    moments: Moments,
+}
+
+impl<'a> Augmentation<'a> {
+    pub fn new(data: &'a Incomplete) -> Self {
+        Self { data, moments: Moments::standard(data.observed.nrows() - 1) }
+    }
+
+    /// The cross-products of a newly completed table.
+    #[inline(always)]
+    fn complete(&self, rng: &mut Rng, control: &Control) -> Result<DMatrix<f64>> {
+        let width = self.data.observed.nrows();
+        let mut given = Conditional::new(&self.moments.mean, &self.moments.covariance.precision);
+        let (mut half, mut cells) = (DMatrix::zeros(width, width), vec![0.0; width]);
+        for pattern in &self.data.patterns {
+            control.check()?;
+            given.select(&pattern.missing)?;
+            pattern.add_products(rng, &given, &mut cells[..pattern.missing.len()], &mut half);
+        }
+        Ok(half.transpose() + half + &self.data.observed)
+    }
+}
+
+impl Sampler for Augmentation<'_> {
+    type Value = f64;
+
+    fn width(&self) -> usize {
+        self.data.observed.nrows() * self.moments.mean.len()
+    }
+
+    fn step(&mut self, rng: &mut Rng, control: &Control) -> Result<()> {
+        let products = vectorised(
+            #[inline(always)]
+            || self.complete(rng, control),
+        )?;
+        self.moments.update(rng, &products)
+    }
+
+    fn write(&self, draw: &mut [f64]) {
+        let (covariance, mean) = draw.split_at_mut(self.moments.covariance.matrix.len());
+        covariance.copy_from_slice(self.moments.covariance.matrix.as_slice());
+        mean.copy_from_slice(self.moments.mean.as_slice());
+    }
+}
+
+/// One draw of the table's missing cells for each column of `parameters`, which is a draw of
+/// [`Augmentation`]. Within a draw, the cells are in row-major order.
+pub fn draw_cells(
+    table: Table,
+    parameters: Table,
+    seed: u64,
+    control: &Control,
+) -> Result<Vec<f64>> {
+    let dim = table.n_columns();
+    ensure!(parameters.n_rows() == dim * (dim + 1), "the parameters do not fit the table");
+    let patterns = group(table, control)?;
+    let mut starts = vec![0; table.n_rows() + 1];
+    for pattern in &patterns {
+        pattern.rows.iter().for_each(|&row| starts[row + 1] = pattern.missing.len());
+    }
+    (0..table.n_rows()).for_each(|row| starts[row + 1] += starts[row]);
+    let n_cells = starts[table.n_rows()];
+    let padded: Vec<f64> = (0..table.n_rows()).flat_map(|row| padded_row(table, row)).collect();
+
+    let mut draws = try_filled(0.0, &[parameters.n_columns(), n_cells], "the imputed cells")?;
+    control.map(draws.chunks_exact_mut(n_cells.max(1)).enumerate(), |(d, cells)| {
+        let (covariance, mean) = parameters.column(d).split_at(dim * dim);
+        let covariance = DMatrix::from_column_slice(dim, dim, covariance);
+        let precision = cholesky(covariance, "a covariance draw")?.inverse();
+        let mut given = Conditional::new(&DVector::from_column_slice(mean), &precision);
+        let rng = &mut stream(seed, d as u64);
+        for Pattern { missing, rows } in &patterns {
+            control.check()?;
+            given.select(missing)?;
+            for &row in rows {
+                let cells = &mut cells[starts[row]..starts[row + 1]];
+                given.draw(rng, missing, &padded[row * (dim + 1)..][..dim + 1], cells);
+            }
+        }
+        Ok(())
+    })?;
+    Ok(draws)
+}
