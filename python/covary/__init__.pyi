@@ -29,6 +29,10 @@ from .measures.chatterjee import xi as xi
 from .measures.chatterjee import xi_test as xi_test
 from .measures.conditional import conditional_dependence as conditional_dependence
 from .measures.conditional import foci as foci
+from .linear import BayesianLinearRegression as BayesianLinearRegression
+from .linear import BayesianLogisticRegression as BayesianLogisticRegression
+from .linear import CurdsAndWheyRegressor as CurdsAndWheyRegressor
+from .linear import SpikeSlabRegressor as SpikeSlabRegressor
 from .measures.matrix import dependence as dependence
 from .measures.nearest import nearest_rows as nearest_rows
 from .measures.plots import plot_pairs as plot_pairs

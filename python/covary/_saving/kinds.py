@@ -24,6 +24,11 @@ KINDS = {
     "Outcomes": "covary.bart.outcomes:Outcomes",
     "Trace": "covary.sampler:Trace",
     "Treatments": "covary.bart.treatment:Treatments",
+    "BayesianLinearRegression": "covary.linear:BayesianLinearRegression",
+    "BayesianLogisticRegression": "covary.linear:BayesianLogisticRegression",
+    "CurdsAndWheyRegressor": "covary.linear:CurdsAndWheyRegressor",
+    "SpikeSlabRegressor": "covary.linear:SpikeSlabRegressor",
+    "LinearScaling": "covary.linear.design:Scaling",
     "Ensemble": "covary._core.trees:Ensemble",
     "Schema": "covary._input:Schema",
 }
