@@ -314,6 +314,7 @@ def test_counting_matches_the_plain_loop(n):
         (lambda: GaussianCopula([[1, 0.2], [0.3, 1]]), "symmetric"),
         (lambda: GaussianCopula([[2, 0.2], [0.2, 1]]), "diagonal"),
         (lambda: GaussianCopula([0.1, 0.2]), "2 values"),
+        (lambda: GaussianCopula([[1, 0.5], [0.5]]), "rows of correlation"),
         (lambda: StudentCopula(0.5, df=0), "df"),
         (lambda: ClaytonCopula(1, 1), "dim"),
         (lambda: ClaytonCopula(1, 3).rotated(90), "rotation"),

@@ -73,6 +73,8 @@ def test_clayton_on_negative_dependence_reaches_the_grid_maximum(truth):
         (GumbelCopula(2, 3), Family("clayton"), "mpl", 9),
         (GumbelCopula(2, 3), Family("gumbel"), "itau", 9),
         (GumbelCopula(2), Family("gumbel"), "itau", 1),
+        (FrankCopula(4), Family("frank"), "itau", 9),
+        (GumbelCopula(2), Family("gumbel"), "censored", 0),
         (GaussianCopula(0.7, 3, "ar1"), Family("gaussian", "ar1"), "irho", 9),
         (ClaytonCopula(1, 3), Family("gaussian"), "mpl", 9),
         (StudentCopula(0.6, df=2), Family("t", df=2), "mpl", 9),
@@ -80,11 +82,60 @@ def test_clayton_on_negative_dependence_reaches_the_grid_maximum(truth):
     ids=repr,
 )
 def test_standard_errors_match_the_spread_of_estimates(truth, family, method, digits):
-    count, samples = 300, [truth.sample(500, seed).round(digits) for seed in range(300)]
+    check_spread(truth, family, method, digits, 500)
+
+
+def test_standard_errors_under_very_strong_dependence():
+    check_spread(GumbelCopula(40), Family("gumbel"), "mpl", 9, 5000)
+
+
+def check_spread(truth, family, method, digits, n):
+    count, samples = 300, [truth.sample(n, seed).round(digits) for seed in range(300)]
     spread = np.std([family._estimate(covary.pobs(u), method)._values[0] for u in samples])
     claimed = [fit_copula(u, family, method=method).std_error.iloc[0] for u in samples[:25]]
     noise = np.hypot(1 / np.sqrt(2 * count), stats.sem(claimed) / spread)
     assert np.mean(claimed) / spread == pytest.approx(1, abs=3.5 * noise)
+
+
+def tied(truth, seed):
+    """A binary column, then one that is zero half of the time, then one of five levels."""
+    u = truth.sample(2000, seed)
+    return np.column_stack([u[:, 0] > 0.7, np.maximum(u[:, 1], 0.5), np.floor(5 * u[:, 2:])])
+
+
+@pytest.mark.parametrize(
+    ("truth", "family"),
+    [
+        (GaussianCopula([0.6, -0.3, 0.2]), Family("gaussian")),
+        (StudentCopula(0.6, 3, "ar1", df=3), Family("t", "ar1")),
+        (ClaytonCopula(2, 3), Family("clayton")),
+        (GumbelCopula(2).rotated(90), Family("gumbel", rotation=90)),
+    ],
+    ids=repr,
+)
+def test_heavy_ties_do_not_bias_the_default_fit(truth, family):
+    fit = fit_copula(tied(truth, 0), family)
+    assert fit.method == "censored"
+    assert (np.abs(fit.coef - truth.parameters) < 3.5 * fit.std_error).all()
+
+
+def test_the_censored_fit_of_two_binary_columns_is_the_tetrachoric_correlation():
+    data = np.repeat([[0, 0], [1, 1], [0, 1], [1, 0]], [200, 200, 100, 100], axis=0)
+    fit = fit_copula(data)
+    assert fit.coef.iloc[0] == pytest.approx(0.5, abs=1e-6)
+    assert fit.std_error.iloc[0] == pytest.approx(np.pi * np.sqrt(0.75 * 2 / 9 / 600), rel=2e-3)
+    assert fit.loglik == pytest.approx(400 * np.log(4 / 3) + 200 * np.log(2 / 3))
+
+
+def test_selection_under_heavy_ties():
+    data = np.floor(4 * ClaytonCopula(2).sample(2000, 0))
+    assert select_copula(data, ["t", "gaussian", "clayton", "frank"]).copula.title == "Clayton"
+
+
+def test_selection_leaves_out_a_family_that_cannot_be_fitted():
+    with pytest.warns(UserWarning, match="'gaussian' cannot be fitted"):
+        selection = select_copula(ClaytonCopula(2, 15).sample(12, 0), ["gaussian", "clayton"])
+    assert list(selection.fits) == ["Clayton"]
 
 
 @quiet
@@ -196,7 +247,9 @@ def test_workers_do_not_change_the_replicates():
     import joblib
 
     def run(n_jobs):
-        return goodness_of_fit(U, "frank", n_replicates=60, random_state=1, n_jobs=n_jobs)
+        return goodness_of_fit(
+            FrankCopula(3).sample(500, 0), "frank", n_replicates=50, random_state=1, n_jobs=n_jobs
+        )
 
     with joblib.parallel_config("threading"):
         assert np.array_equal(run(1).replicates, run(2).replicates)

@@ -334,6 +334,13 @@ class RotatedCopula(Copula):
         return corner(False, False), corner(True, True), corner(True, False)
 
 
+def unrotated(copula: Copula, u: np.ndarray) -> tuple[Copula, np.ndarray]:
+    """A copula and its data, both turned back."""
+    if isinstance(copula, RotatedCopula):
+        return copula.base, reflect(u, copula.flip)
+    return copula, u
+
+
 class IndependenceCopula(Copula):
     """The copula of independent variables."""
 

@@ -9,6 +9,7 @@ from scipy import linalg, optimize
 
 from covary import _checks
 from covary._input import read_vector
+from covary._input.columns import is_vector
 from covary.copulas import _orthant, _points
 from covary.copulas._base import Copula
 from covary.copulas._laws import Law, Normal, Student
@@ -38,15 +39,15 @@ class EllipticalCopula(Copula):
         *,
         names: Sequence[str] | None = None,
     ) -> None:
-        if np.ndim(correlation) == 2:
+        if np.isscalar(correlation) or getattr(correlation, "ndim", None) == 0:
+            correlation = np.ravel(correlation)
+        if not is_vector(correlation):
             matrix, found = read_symmetric(correlation, "correlation")
             check_correlation(matrix, "correlation")
             _checks.choice("structure, for a matrix,", structure, (None, "unstructured"))
             correlation, structure = matrix[np.triu_indices(len(matrix), 1)], "unstructured"
             names = found if names is None else names
-        values = read_vector(
-            [correlation] if np.isscalar(correlation) else correlation, "correlation"
-        )
+        values = read_vector(correlation, "correlation")
         default = "exchangeable" if len(values) == 1 else "unstructured"
         self.structure = _checks.choice("structure", structure or default, STRUCTURES)
         implied = {"toeplitz": len(values) + 1, "unstructured": int(np.sqrt(2 * len(values))) + 1}

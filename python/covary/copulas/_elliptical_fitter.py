@@ -1,5 +1,6 @@
 """Fitting Gaussian and t copulas: Fisher scoring for the matrix, inside a search over df."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary.copulas._base import Copula
+from covary.copulas._censored import Pair
 from covary.copulas._elliptical import (
     EllipticalCopula,
     GaussianCopula,
@@ -14,10 +16,11 @@ from covary.copulas._elliptical import (
     correlation_for,
     joint_log_density,
 )
-from covary.copulas._fitters import Fitter, climb, slopes
+from covary.copulas._fitters import Fitter, slopes
 from covary.copulas._laws import Law, Normal, Student
 from covary.copulas._matrices import is_definite, nearest_valid
 from covary.copulas._numerics import distinct
+from covary.copulas._search import climb
 from covary.copulas._structures import STRUCTURES, Structure, Unstructured
 
 LEAST_DF, MOST_DF = 0.01, 1e9
@@ -62,6 +65,33 @@ class EllipticalFitter(Fitter):
                 "in all or most rows"
             )
         return self._copula(values, u.shape[1], df)
+
+    def maximise_pairs(self, u: np.ndarray, pairs: list[Pair]) -> Copula:
+        structure = STRUCTURES[self.structure](u.shape[1])
+        angles = np.arctanh(0.99 * np.corrcoef(u, rowvar=False)[structure.pairs])
+
+        def profile(df: float) -> float:
+            template = self._copula(np.zeros(1), 2, df)
+
+            def loglik(k: int, angle: float) -> float:
+                return pairs[k].loglik(template._changed(coefficients=np.tanh([angle])))
+
+            for k, start in enumerate(angles):
+                angles[k] = climb(functools.partial(loglik, k), start, -6, 6, 0.05)
+            return sum(loglik(k, angle) for k, angle in enumerate(angles))
+
+        profile(df := self.df or _best_df(profile))
+        return self._copula(_valid(structure, structure.pool(np.tanh(angles))), u.shape[1], df)
+
+    def pair_parameters(self, dim: int) -> np.ndarray:
+        own = np.arange(Unstructured(dim).size)
+        return np.column_stack([own, np.full(len(own), len(own))])[:, : self.size(2)]
+
+    def pooled(self, copula: Copula, changes: np.ndarray) -> np.ndarray:
+        assert isinstance(copula, EllipticalCopula)
+        pairs = copula._matrix[copula._structure.pairs]
+        own, shared = np.split(changes, [len(pairs)], axis=1)
+        return np.hstack([copula._structure.pool_changes(pairs, own), shared])
 
     def invert(self, u: np.ndarray, measure: str, pairs: np.ndarray) -> Copula:
         if measure == "rho" and self.df is None:
@@ -113,7 +143,7 @@ class EllipticalFitter(Fitter):
         block = 2 / (copula._law.df + copula.dim) * (products @ products.T) / len(u)
         for a, b in ((precision, excess), (excess, precision)):
             block -= a[np.ix_(i, i)] * b[np.ix_(j, j)] + a[np.ix_(i, j)] * b[np.ix_(j, i)]
-        rest, size = _only_df(steps, len(i)), np.count_nonzero(steps)
+        rest, size = _only_df(steps, len(i)), int(np.count_nonzero(steps))
         edge = slopes(lambda moved: self.scores(moved, u, steps).mean(0), copula, rest, size)
         return np.hstack([np.vstack([block, edge[: len(i)].T]), edge])
 

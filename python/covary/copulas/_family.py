@@ -9,6 +9,7 @@ import numpy as np
 from covary import _checks
 from covary.copulas import _archimedean
 from covary.copulas._base import Copula, Rotation, flips_of, reflect
+from covary.copulas._censored import has_heavy_ties, pairs_of
 from covary.copulas._elliptical_fitter import EllipticalFitter
 from covary.copulas._fitters import ArchimedeanFitter, Fitter
 from covary.copulas._numerics import quiet
@@ -23,7 +24,7 @@ ARCHIMEDEAN: dict[str, type[_archimedean.ArchimedeanCopula]] = {
     "amh": _archimedean.AliMikhailHaqCopula,
 }
 NAMES = ("gaussian", "t", *ARCHIMEDEAN, "independence")
-METHODS = ("mpl", "ml", "itau", "irho")
+RANK_METHODS = ("auto", "mpl", "censored", "itau", "irho")
 _SYNONYMS = {"normal": "gaussian", "student": "t", "ali-mikhail-haq": "amh"}
 
 
@@ -79,10 +80,18 @@ class Family:
         u = reflect(u, flip)
         if method in ("mpl", "ml"):
             base = self._fitter.maximise(u)
+        elif method == "censored":
+            base = self._fitter.maximise_pairs(u, pairs_of(u))
         else:
             base = self._fitter.invert(u, method[1:], pair_measures(u, method[1:]))
         base.names = names
         return base.rotated(flip)
+
+
+def method_for(u: np.ndarray, method: str) -> str:
+    if method != "auto":
+        return method
+    return "censored" if has_heavy_ties(u) else "mpl"
 
 
 def pair_measures(u: np.ndarray, measure: str) -> np.ndarray:

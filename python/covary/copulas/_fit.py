@@ -10,10 +10,12 @@ import pandas as pd
 from scipy import special
 
 from covary import _checks, _saving
+from covary._result import TableResult
 from covary.copulas import _plots, _points
-from covary.copulas._base import Copula, Rotation
+from covary.copulas._base import Copula, Rotation, unrotated
+from covary.copulas._censored import pairwise_loglik
 from covary.copulas._data import check_varied, read_data
-from covary.copulas._family import METHODS, NAMES, Family
+from covary.copulas._family import NAMES, RANK_METHODS, Family, method_for
 from covary.copulas._influence import covariance
 from covary.copulas._numerics import in_blocks, quiet
 from covary.measures.ranks import rank_values
@@ -22,7 +24,7 @@ _MOST_ERRORS = 2000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CopulaFit:
+class CopulaFit(TableResult):
     """A fitted copula.
 
     Attributes:
@@ -74,15 +76,9 @@ class CopulaFit:
             f"log-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}"
         )
 
-    def _table(self) -> pd.DataFrame:
+    @property
+    def table(self) -> pd.DataFrame:  # type: ignore[override]
         return self.summary()[["estimate"]] if self.cov is None else self.summary()
-
-    def __repr__(self) -> str:
-        table = self._table().to_string(max_rows=20, float_format="{:.4g}".format, na_rep="-")
-        return f"{self._heading()}\n{table}" if len(self.coef) else self._heading()
-
-    def _repr_html_(self) -> str:
-        return f"<p>{self._heading()}</p>{self._table().to_html(max_rows=20, na_rep='-')}"
 
 
 def fit_copula(
@@ -92,7 +88,7 @@ def fit_copula(
     structure: str | None = None,
     df: float | None = None,
     rotation: Rotation = 0,
-    method: str = "mpl",
+    method: str = "auto",
     std_errors: str | None = "robust",
 ) -> CopulaFit:
     """Fits a family of copulas to the dependence in a table, whatever its margins.
@@ -100,15 +96,18 @@ def fit_copula(
     Args:
         data: A table without missing values. Only its ranks are used, except by "ml".
         family: A `Family`, or the name of one that takes ``structure``, ``df`` and ``rotation``.
-        method: "mpl" maximises the likelihood of the ranks. "itau" and "irho" match Kendall's
-            tau and Spearman's rho; after "itau", a t copula's df is fitted by likelihood. "ml"
-            takes the data as it is, for values that known margins have made uniform.
+        method: "mpl" maximises the likelihood of the ranks, and "censored" that of the intervals
+            which tied ranks span; "auto" is the first unless ties are heavy. "itau" and "irho"
+            match Kendall's tau and Spearman's rho; after "itau", a t copula's df is fitted by
+            likelihood. "ml" takes the data as it is, for values that known margins made uniform.
         std_errors: "robust" ones hold even if the family is wrong, "model" ones trust it, and
             None skips them.
     """
     family = Family.of(family, structure=structure, df=df, rotation=rotation)
-    u, names = uniforms(data, _checks.choice("method", method, METHODS))
-    return fit_uniforms(u, names, family, method, std_errors)
+    u, names = uniforms(data, _checks.choice("method", method, (*RANK_METHODS, "ml")))
+    method = method_for(u, method)
+    _checks.choice("std_errors", std_errors, ("robust", "model", None))
+    return assess(u, family, family._estimate(u, method, names), method, std_errors)
 
 
 def uniforms(data: Any, method: str = "mpl") -> tuple[np.ndarray, list[str] | None]:
@@ -117,27 +116,30 @@ def uniforms(data: Any, method: str = "mpl") -> tuple[np.ndarray, list[str] | No
     if method != "ml":
         u = rank_values(u, "average", True, None, 1)
     elif u.min() <= 0 or u.max() >= 1:
-        raise ValueError('data must lie strictly between 0 and 1 for method="ml"; "mpl" takes any')
+        raise ValueError("data must lie strictly between 0 and 1 for this method; pobs makes it so")
     check_varied(u, names)
     return u, names
 
 
 @quiet
-def fit_uniforms(
-    u: np.ndarray, names: list[str] | None, family: Family, method: str, std_errors: str | None
+def assess(
+    u: np.ndarray, family: Family, copula: Copula, method: str, std_errors: str | None
 ) -> CopulaFit:
-    _checks.choice("std_errors", std_errors, ("robust", "model", None))
+    """An estimate's likelihood and standard errors."""
     size = family._fitter.size(u.shape[1])
     if std_errors and size > _MOST_ERRORS:
         _checks.warn(f"standard errors are left out for more than {_MOST_ERRORS:,} parameters")
         std_errors = None
-    copula = family._estimate(u, method, names)
     coef, cov = copula.parameters.iloc[:size], None
     if std_errors:
         matrix = covariance(family, copula, u, method, std_errors == "robust")
         cov = pd.DataFrame(matrix, coef.index, coef.index)
         _warn_of_edges(copula, coef[~np.isfinite(np.diag(matrix))])
-    return CopulaFit(copula, method, coef, cov, float(in_blocks(copula._logpdf, u).sum()), len(u))
+    if method == "censored":
+        loglik = pairwise_loglik(*unrotated(copula, u))
+    else:
+        loglik = float(in_blocks(copula._logpdf, u).sum())
+    return CopulaFit(copula, method, coef, cov, loglik, len(u))
 
 
 def _warn_of_edges(copula: Copula, stuck: pd.Series) -> None:
@@ -151,7 +153,7 @@ def _warn_of_edges(copula: Copula, stuck: pd.Series) -> None:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CopulaSelection:
+class CopulaSelection(TableResult):
     """Families in order of merit.
 
     Attributes:
@@ -171,7 +173,7 @@ class CopulaSelection:
         return self.best.copula
 
     @property
-    def table(self) -> pd.DataFrame:
+    def table(self) -> pd.DataFrame:  # type: ignore[override]
         """Each family's scores; ``delta`` is its criterion less the best one."""
         rows = [(len(fit.coef), fit.loglik, fit.aic, fit.bic) for fit in self.fits.values()]
         table = pd.DataFrame(rows, list(self.fits), ["n_parameters", "loglik", "aic", "bic"])
@@ -181,17 +183,17 @@ class CopulaSelection:
         """How far each family is behind the best."""
         return _plots.bars(ax, self.table["delta"], f"{self.criterion.upper()} above the best")
 
-    def __repr__(self) -> str:
-        return self.table.to_string(float_format="{:.2f}".format)
+    def _heading(self) -> str:
+        return f"Copula families by {self.criterion.upper()}, on {self.best.n_rows:,} rows"
 
-    def _repr_html_(self) -> str:
-        return self.table.to_html(float_format="{:.2f}".format)
+    def _shown(self) -> pd.DataFrame:
+        return self.table.map(lambda value: f"{value:.2f}" if isinstance(value, float) else value)
 
 
 def select_copula(
     data: Any, families: Sequence[str | Family] | None = None, *, criterion: str = "aic"
 ) -> CopulaSelection:
-    """Fits several families by pseudo-likelihood, and ranks them.
+    """Fits several families as `fit_copula` does, and ranks them.
 
     Args:
         data: A table without missing values.
@@ -208,9 +210,20 @@ def select_copula(
     listed = [families] if isinstance(families, str | Family) else families
     if not (candidates := [Family.of(family) for family in listed]):
         raise ValueError("families must hold at least one family")
-    fits = [(family, fit_uniforms(u, names, family, "mpl", None)) for family in candidates]
+    method, fits, refusals = method_for(u, "auto"), [], []
+    for family in candidates:
+        try:
+            fits.append(
+                (family, assess(u, family, family._estimate(u, method, names), method, None))
+            )
+        except ValueError as error:
+            refusals.append(f"the family {family.name!r} cannot be fitted: {error}")
+    if not fits:
+        raise ValueError(refusals[0])
+    for refusal in refusals:
+        _checks.warn(refusal)
     fits.sort(key=lambda pair: (not _is_regular(pair[1]), getattr(pair[1], criterion)))
-    fits[0] = fits[0][0], fit_uniforms(u, names, fits[0][0], "mpl", "robust")
+    fits[0] = fits[0][0], assess(u, fits[0][0], fits[0][1].copula, method, "robust")
     return CopulaSelection({_name(family, fit): fit for family, fit in fits}, criterion)
 
 

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize
 
 from covary.copulas._archimedean import ArchimedeanCopula
 from covary.copulas._base import Copula, IndependenceCopula
+from covary.copulas._censored import Pair
 from covary.copulas._numerics import distinct, in_blocks, log_sum
+from covary.copulas._search import climb
 
 
 class Fitter:
@@ -24,6 +25,17 @@ class Fitter:
 
     def maximise(self, u: np.ndarray) -> Copula:
         return IndependenceCopula(u.shape[1])
+
+    def maximise_pairs(self, u: np.ndarray, pairs: list[Pair]) -> Copula:
+        return IndependenceCopula(u.shape[1])
+
+    def pair_parameters(self, dim: int) -> np.ndarray:
+        """For each pair, the numbers of its free parameters among those of all the pairs."""
+        return np.zeros((dim * (dim - 1) // 2, self.size(2)), int)
+
+    def pooled(self, copula: Copula, changes: np.ndarray) -> np.ndarray:
+        """The effect on the free parameters of changes to those of the pairs."""
+        return changes
 
     def invert(self, u: np.ndarray, measure: str, pairs: np.ndarray) -> Copula:
         return IndependenceCopula(u.shape[1])
@@ -44,7 +56,7 @@ class Fitter:
 
     def hessian(self, copula: Copula, u: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """The mean second derivative of the log density in those parameters."""
-        size = np.count_nonzero(steps)
+        size = int(np.count_nonzero(steps))
         return slopes(lambda moved: self.scores(moved, u, steps).mean(0), copula, steps, size)
 
 
@@ -60,28 +72,6 @@ def slopes(
     return result
 
 
-def climb(
-    height: Callable[[float], float], start: float, low: float, high: float, step: float = 0.15
-) -> float:
-    """The top of a hill between two bounds, which may be either bound itself."""
-    tolerance = min(1e-6, (high - low) / 100)
-    here = min(max(start, low + tolerance), high - tolerance)
-    level, behind = height(here), max(here - step, low)
-    if (other := height(behind)) > level:
-        here, behind, level, step = behind, here, other, -step
-    while low < here < high:
-        ahead = min(max(here + step, low), high)
-        if not (other := height(ahead)) > level:
-            break
-        behind, here, level, step = here, ahead, other, 2 * step
-    else:
-        if level >= height(here - math.copysign(tolerance, step)):
-            return here
-        ahead = here
-    bounds, options = sorted((behind, ahead)), {"xatol": tolerance}
-    return optimize.minimize_scalar(lambda x: -height(x), bounds=bounds, options=options).x
-
-
 @dataclass(frozen=True)
 class ArchimedeanFitter(Fitter):
     family: type[ArchimedeanCopula]
@@ -90,24 +80,35 @@ class ArchimedeanFitter(Fitter):
         return 1
 
     def maximise(self, u: np.ndarray) -> Copula:
-        family, dim, loglik = self.family, u.shape[1], self._likelihood(u)
-        correlation = (u.sum(axis=1).var() / u.var(axis=0).sum() - 1) / (dim - 1)
-        tau = 2 / math.pi * math.asin(min(max(correlation, -0.999), 0.999))
-        guess = family._independent + 1.5 * tau / (1 - abs(tau))
-
-        def best_above(low: float) -> float:
-            ends = math.asinh(low), math.asinh(family._highest)
-
-            def theta_at(x: float) -> float:
-                return low if x <= ends[0] else family._highest if x >= ends[1] else math.sinh(x)
-
-            return theta_at(climb(lambda x: loglik(theta_at(x)), math.asinh(guess), *ends))
-
-        if tau > 0 and (theta := best_above(family._independent)) > family._independent:
-            return family(theta, dim)
+        family, loglik, guess = self.family, self._likelihood(u), self._guess(u)
+        if guess > family._independent:
+            theta = self._best(loglik, guess, family._independent)
+            if theta > family._independent:
+                return family(theta, u.shape[1])
         # Where the support ends, the likelihood can have a second peak.
         low = family._lowest_for(u)
-        return family(max(best_above(low), low, key=loglik), dim)
+        return family(max(self._best(loglik, guess, low), low, key=loglik), u.shape[1])
+
+    def maximise_pairs(self, u: np.ndarray, pairs: list[Pair]) -> Copula:
+        def loglik(theta: float) -> float:
+            return sum(pair.loglik(self.family(theta)) for pair in pairs)
+
+        guess, low = max(self._guess(u), self.family._independent), self.family._lowest(u.shape[1])
+        return self.family(self._best(loglik, guess, low), u.shape[1])
+
+    def _guess(self, u: np.ndarray) -> float:
+        correlation = (u.sum(axis=1).var() / u.var(axis=0).sum() - 1) / (u.shape[1] - 1)
+        tau = 2 / math.pi * math.asin(min(max(correlation, -0.999), 0.999))
+        return self.family._independent + 1.5 * tau / (1 - abs(tau))
+
+    def _best(self, loglik: Callable[[float], float], guess: float, low: float) -> float:
+        high = self.family._highest
+        ends = math.asinh(low), math.asinh(high)
+
+        def theta_at(x: float) -> float:
+            return low if x <= ends[0] else high if x >= ends[1] else math.sinh(x)
+
+        return theta_at(climb(lambda x: loglik(theta_at(x)), math.asinh(guess), *ends))
 
     def _likelihood(self, u: np.ndarray) -> Callable[[float], float]:
         values, positions, counts = distinct(u)

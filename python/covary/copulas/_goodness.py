@@ -4,22 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import joblib
 import numpy as np
 
 from covary import _checks
-from covary._run import RandomState, seed_from, watched
+from covary._run import RandomState, in_parallel, seed_from
 from covary.copulas import _plots
 from covary.copulas._base import Copula, Rotation
 from covary.copulas._counting import count_below
-from covary.copulas._family import Family
+from covary.copulas._family import RANK_METHODS, Family, method_for
 from covary.copulas._fit import uniforms
 from covary.copulas._fitters import slopes
 from covary.copulas._influence import Influence
 from covary.copulas._numerics import in_blocks, quiet
 from covary.measures.ranks import rank_values
 
-_REPLICATES_A_TASK = 25
+_ROWS_A_TASK = 10_000
 
 
 def _distance(copula: Copula, u: np.ndarray) -> np.ndarray:
@@ -91,15 +90,12 @@ class Experiment:
 
     def bootstrap(self, count: int, seed: int, n_jobs: int | None, progress: bool) -> np.ndarray:
         """The statistic of ``count`` samples from the copula, each refitted."""
-        starts, done = range(0, count, _REPLICATES_A_TASK), []
-        task = joblib.delayed(self._replicates)
-        with watched(n_jobs, count, "replicate", progress) as job:
-            tasks = (task(seed, range(i, min(i + _REPLICATES_A_TASK, count))) for i in starts)
-            for part in joblib.Parallel(n_jobs, return_as="generator")(tasks):
-                done += part
-                if job.report:
-                    job.report(len(done))
-        return np.array(done)
+        size = max(1, _ROWS_A_TASK // len(self.for_fit))
+        items = [(seed, range(count)[i : i + size]) for i in range(0, count, size)]
+        parts = in_parallel(
+            Experiment._replicates, self, items, len(items), n_jobs, progress, "batch"
+        )
+        return np.concatenate(list(parts))
 
     @quiet
     def _replicates(self, seed: int, numbers: range) -> list[float]:
@@ -197,7 +193,7 @@ def goodness_of_fit(
     structure: str | None = None,
     df: float | None = None,
     rotation: Rotation = 0,
-    method: str = "mpl",
+    method: str = "auto",
     statistic: str = "Sn",
     simulation: str = "bootstrap",
     n_replicates: int = 1000,
@@ -211,7 +207,7 @@ def goodness_of_fit(
         data: A table without missing values. The bootstrap allows for ties.
         family: As for `fit_copula`, with ``structure``, ``df`` and ``rotation``. A `Copula`
             is tested as it is, with no fitting.
-        method: "mpl", "itau" or "irho".
+        method: As for `fit_copula`, except "ml".
         statistic: "Sn" is the sum of squared distances between the empirical and the fitted
             copula, and "Rn" weights them towards the tails. "SnB" and "SnC" measure how far the
             Rosenblatt transform is from independence, and are quick with many columns.
@@ -222,7 +218,7 @@ def goodness_of_fit(
         n_jobs: The bootstrap's workers, as joblib counts them. The result does not depend on it.
         progress: Whether a long run shows a progress bar.
     """
-    _checks.choice("method", method, ("mpl", "itau", "irho"))
+    _checks.choice("method", method, RANK_METHODS)
     quick = _checks.choice("simulation", simulation, ("bootstrap", "multiplier")) == "multiplier"
     measure = STATISTICS[
         _checks.choice("statistic", statistic, ("Sn", "Rn") if quick else STATISTICS)
@@ -240,7 +236,7 @@ def goodness_of_fit(
     highest = rank_values(np.asfortranarray(u), "max", True, None, 1)
     if quick and not np.array_equal(u, highest):
         raise ValueError('data has ties, which simulation="bootstrap" allows for')
-    test = experiment(family, method, measure, u, highest, names)
+    test = experiment(family, method_for(u, method), measure, u, highest, names)
     draws = test.multiplier(count, seed) if quick else test.bootstrap(count, seed, n_jobs, progress)
     return GoodnessOfFit(test.copula, statistic, test.observed(), draws)
 

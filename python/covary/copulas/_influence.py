@@ -5,15 +5,16 @@ Ghoudi and Rivest 1995; Kojadinovic and Yan 2010).
 """
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from covary import _checks
-from covary.copulas._base import Copula, RotatedCopula, reflect
+from covary.copulas._base import Copula, unrotated
+from covary.copulas._censored import Pair, pairs_of
 from covary.copulas._counting import count_below, mean_above
 from covary.copulas._family import Family, pair_measures
-from covary.copulas._fitters import Fitter
+from covary.copulas._fitters import Fitter, slopes
 from covary.copulas._numerics import in_blocks
 from covary.copulas._structures import Unstructured
 
@@ -36,8 +37,7 @@ class Influence:
 
     @classmethod
     def of(cls, family: Family, copula: Copula, u: np.ndarray, robust: bool) -> "Influence":
-        if isinstance(copula, RotatedCopula):
-            copula, u = copula.base, reflect(u, copula.flip)
+        copula, u = unrotated(copula, u)
         _checks.fits_in_memory("the standard errors", 6, len(u), family._fitter.size(copula.dim))
         return cls(family._fitter, copula, u, family._fitter.steps(copula, u), robust)
 
@@ -45,6 +45,8 @@ class Influence:
         """(row, parameter) effects, for the parameters that are not on the edge of their range."""
         if not self.steps.any():
             return np.empty((len(self.u), 0))
+        if method == "censored":
+            return self._by_pairs()
         if method in ("itau", "irho"):
             return self._by_inversion(method[1:])
         scores = self._scores(self.u)
@@ -70,15 +72,32 @@ class Influence:
     def _through_ranks(self, scores: np.ndarray) -> np.ndarray:
         u, total = self.u, np.zeros_like(scores)
         level = in_blocks(self.copula._logpdf, u)
+        # The stronger the dependence, the thinner the ridge that a step must stay on.
+        strongest = np.abs(np.corrcoef(u, rowvar=False)[Unstructured(u.shape[1]).pairs]).max()
+        step = max((1e-4 if self.robust else 1e-6) * (1 - strongest**2), 1e-8)
         for j, column in enumerate(u.T):
             moved = u.copy(order="F")
-            moved[:, j] += (1e-4 if self.robust else 1e-6) * np.minimum(column, 1 - column)
+            moved[:, j] += step * np.minimum(column, 1 - column)
             if self.robust:
                 change = self._scores(moved) - scores
             else:
                 change = scores * (level - in_blocks(self.copula._logpdf, moved))[:, None]
-            total += mean_above(column, change / (moved[:, j] - column)[:, None])
+            change /= (moved[:, j] - column)[:, None]
+            # Without `robust` this is R's estimator, which leaves out a row's effect on itself.
+            total += mean_above(column, change) - (0 if self.robust else change / len(u))
         return total
+
+    def _by_pairs(self) -> np.ndarray:
+        numbers = self.fitter.pair_parameters(self.copula.dim)
+        steps = self.steps[[0, -1]][: numbers.shape[1]]
+        numbers = numbers[:, steps > 0]
+        size = numbers.max() + 1
+        total, information = np.zeros((len(self.u), size)), np.zeros((size, size))
+        for pair, own in zip(pairs_of(self.u), numbers, strict=True):
+            pull, curvature = _of_pair(pair, self.copula._reordered(pair.columns), steps)
+            total[:, own] += pull
+            information[np.ix_(own, own)] += curvature
+        return self.fitter.pooled(self.copula, total @ np.linalg.inv(information))
 
     def _by_inversion(self, measure: str) -> np.ndarray:
         effect = _on_tau if measure == "tau" else _on_rho
@@ -94,6 +113,26 @@ class Influence:
         return np.column_stack([inverted, pull / information[-1]])
 
 
+def _of_pair(pair: Pair, copula: Copula, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's pull on a pair's score, also through the boxes' ends, and the information."""
+
+    def scores(boxes: Pair, at: Copula = copula) -> np.ndarray:
+        return slopes(boxes.log_densities, at, steps, len(pair.counts))
+
+    own, wide, shares = scores(pair), pair.high > pair.low, pair.counts / len(pair.boxes)
+
+    def sensitivity(j: int, ends: np.ndarray, low: np.ndarray, high: bool) -> np.ndarray:
+        shift = 1e-5 * np.minimum(ends, 1 - ends) * (np.arange(2) == j)
+        moved = replace(pair, low=pair.low + shift * low, high=pair.high + shift * high)
+        return ((scores(moved) - own) / np.maximum(shift[:, [j]], 1e-100))[pair.boxes]
+
+    total = own[pair.boxes]
+    for j, column in enumerate(pair.high[pair.boxes].T):
+        total += mean_above(column, sensitivity(j, pair.high, ~wide, True))
+        total -= mean_above(-column, sensitivity(j, pair.low, wide, False))
+    return total, -slopes(lambda at: shares @ scores(pair, at), copula, steps, own.shape[1])
+
+
 def _on_tau(pair: np.ndarray) -> np.ndarray:
     """Twice each row's mean concordance with the others, scaled for ties as tau-b is."""
     n, ones = len(pair), np.ones(len(pair))
@@ -101,9 +140,9 @@ def _on_tau(pair: np.ndarray) -> np.ndarray:
     if max(first.max(), second.max()) < 1.5 / n:
         return 8 * count_below(pair, pair) / n - 4 * (2 - sum(mean_above(c, ones) for c in pair.T))
     turned = [(s * t, pair * [s, t]) for s in (1, -1) for t in (1, -1)]
-    concordance = sum(sign * count_below(rows, rows) for sign, rows in turned) / n
-    untied = 1 - first, 1 - second
-    shares = sum(share / share.mean() for share in untied)
+    concordance = np.sum([sign * count_below(rows, rows) for sign, rows in turned], axis=0) / n
+    untied = 1 - np.array([first, second])
+    shares = untied[0] / untied[0].mean() + untied[1] / untied[1].mean()
     scale = np.sqrt(untied[0].mean() * untied[1].mean())
     return (2 * concordance - concordance.mean() * shares) / scale
 

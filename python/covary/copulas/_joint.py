@@ -1,10 +1,9 @@
 """A joint distribution made of a copula and margins."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import optimize
 
 from covary import _checks
 from covary._input import read_numbers
@@ -161,51 +160,3 @@ def fit_joint(
         for j, name in enumerate(names)
     }
     return JointDistribution(family, fitted if table.named else list(fitted.values()))
-
-
-@quiet
-def maximum_likelihood(
-    x: np.ndarray,
-    build: Callable[[np.ndarray], JointDistribution],
-    start: np.ndarray,
-    bounds: optimize.Bounds,
-    max_iterations: int,
-) -> optimize.OptimizeResult:
-    """Fits margins and copula together. ``build`` raises ValueError for invalid parameters.
-
-    The result also has ``loss``, the function that was minimised.
-    """
-
-    def loss(values: np.ndarray) -> float:
-        try:
-            total = build(values)._logpdf(x).sum()
-        except ValueError:
-            return 1e100
-        return -total if np.isfinite(total) else 1e100
-
-    if not np.isfinite(build(start)._logpdf(x).sum()):
-        raise ValueError("the data is impossible under the starting values")
-    best = optimize.OptimizeResult(x=start, fun=loss(start), success=False)
-    # The simplex steps over invalid values that stall a line search, which then finishes quickly.
-    for _ in range(10):
-        before, scale = best.fun, np.maximum(np.abs(best.x), 1e-3)
-        box = optimize.Bounds(bounds.lb / scale, bounds.ub / scale)
-        for method, options in (
-            ("Nelder-Mead", {"maxiter": min(10 * len(start), max_iterations)}),
-            ("L-BFGS-B", {"maxiter": max_iterations, "ftol": 1e-14, "eps": 1e-7}),
-        ):
-            found = optimize.minimize(
-                lambda z, s: loss(z * s),
-                best.x / scale,
-                (scale,),
-                method,
-                bounds=box,
-                options=options,
-            )
-            if found.fun < best.fun:
-                best.x, best.fun = found.x * scale, found.fun
-        if before - best.fun < 1e-6:
-            best.success = True
-            break
-    best.loss = loss
-    return best

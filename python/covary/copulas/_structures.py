@@ -87,7 +87,8 @@ class Autoregressive(Structure):
     def pool_changes(self, pairs: np.ndarray, changes: np.ndarray) -> np.ndarray:
         lags = self.lags
         if (pairs > 0).all():
-            return np.outer(changes @ (lags / pairs), self.pool(pairs) / (lags @ lags))
+            pooled = self.pool(pairs)
+            return np.outer(changes @ (lags / pooled**lags), pooled / (lags @ lags))
         return changes[:, self.lags == 1].mean(axis=1, keepdims=True)
 
 

@@ -1,6 +1,7 @@
 from . import MASS as MASS
 from . import XICOR as XICOR
 from . import base as base
+from . import copula as copula
 from . import mvtboost as mvtboost
 from . import mvtnorm as mvtnorm
 from . import nonlinvarsel as nonlinvarsel
@@ -16,5 +17,6 @@ from ._generics import logLik as logLik
 from ._generics import plot as plot
 from ._generics import predict as predict
 from ._generics import summary as summary
+from ._generics import vcov as vcov
 from ._mirror import Call as Call
 from ._result import RList as RList

@@ -1,0 +1,71 @@
+"""R's copula package."""
+
+from covary.r_compat.copula._families import (
+    amhCopula,
+    archmCopula,
+    claytonCopula,
+    ellipCopula,
+    empCopula,
+    frankCopula,
+    gumbelCopula,
+    indepCopula,
+    joeCopula,
+    normalCopula,
+    rotCopula,
+    tCopula,
+)
+from covary.r_compat.copula._fit import fitCopula, loglikCopula
+from covary.r_compat.copula._functions import (
+    C_n,
+    cCopula,
+    dCopula,
+    getSigma,
+    iRho,
+    iTau,
+    lambda_,
+    pCopula,
+    rCopula,
+    rho,
+    tau,
+)
+from covary.r_compat.copula._goodness import gofCopula
+from covary.r_compat.copula._mvdc import dMvdc, fitMvdc, mvdc, pMvdc, rMvdc
+from covary.r_compat.copula._tables import P2p, corKendall, p2P, pobs
+
+__all__ = [
+    "C_n",
+    "P2p",
+    "amhCopula",
+    "archmCopula",
+    "cCopula",
+    "claytonCopula",
+    "corKendall",
+    "dCopula",
+    "dMvdc",
+    "ellipCopula",
+    "empCopula",
+    "fitCopula",
+    "fitMvdc",
+    "frankCopula",
+    "getSigma",
+    "gofCopula",
+    "gumbelCopula",
+    "iRho",
+    "iTau",
+    "indepCopula",
+    "joeCopula",
+    "lambda_",
+    "loglikCopula",
+    "mvdc",
+    "normalCopula",
+    "p2P",
+    "pCopula",
+    "pMvdc",
+    "pobs",
+    "rCopula",
+    "rMvdc",
+    "rho",
+    "rotCopula",
+    "tCopula",
+    "tau",
+]
