@@ -97,8 +97,7 @@ class Model:
         X, function = data.X, getattr(self.core, method)
         for transformer in self.transformers:
             X = transformer.transform(X)
-        extras = _accepted(function, _accepted(self.core.predict, data.given))
-        return np.asarray(function(X, *arguments, **options, **extras))
+        return np.asarray(function(X, *arguments, **_accepted(function, data.given) | options))
 
     def point(self, data: Data) -> np.ndarray:
         """(row, class) or (row, outcome). A classifier with only labels is taken to be certain."""
@@ -119,9 +118,19 @@ class Model:
         """New outcomes of a regressor: (draw, row, outcome)."""
         return self._by_outcome(self.call("predict_draws", data), data, 2)
 
-    def log_likelihood(self, data: Data, **options: Any) -> np.ndarray:
+    def log_likelihood(self, data: Data) -> np.ndarray:
         """(chain, draw, row)."""
-        return self.call("log_likelihood", data, data.y, **options)
+        return self.call("log_likelihood", data, data.y)
+
+    def weighs_likelihood(self) -> bool:
+        return bool(_accepted(self.core.log_likelihood, {"sample_weight": None}))
+
+    def training_log_likelihood(self, data: Data) -> np.ndarray:
+        """Each row's part in the posterior, under the weights of the fit."""
+        if data.weights is None:
+            return self.log_likelihood(data)
+        weights = np.where(data.weights > 0, data.weights, 1.0)
+        return self.call("log_likelihood", data, data.y, sample_weight=weights) * (data.weights > 0)
 
     def _by_outcome(self, values: np.ndarray, data: Data, n_leading: int) -> np.ndarray:
         n_outcomes = int(np.prod(values.shape[n_leading + 1 :]))

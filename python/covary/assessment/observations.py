@@ -1,6 +1,5 @@
 """The importance of each observation: how the score on fixed rows moves when it is left out."""
 
-import inspect
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -191,13 +190,11 @@ def _from_draws(
     full, n_rows = _Posterior(job, model), len(job.data)
     importance, mc_error, k = np.zeros(n_rows), np.zeros(n_rows), np.full(n_rows, np.inf)
     most_k = min(1 - 1 / math.log10(full.count), 0.7)
-    takes_weights = "sample_weight" in inspect.signature(model.core.log_likelihood).parameters
-    reweight &= full.count >= _LEAST_DRAWS and (job.data.weights is None or takes_weights)
+    reweight &= full.count >= _LEAST_DRAWS and (job.data.weights is None or model.weighs_likelihood())
     start = 0
     for block in job.data.blocks() if reweight else ():
         rows, start = np.arange(start, start + len(block)), start + len(block)
-        options = {} if block.weights is None else {"sample_weight": block.weights}
-        log_weights, k[rows] = _smoothed(model.log_likelihood(block, **options))
+        log_weights, k[rows] = _smoothed(model.training_log_likelihood(block))
         if (good := k[rows] <= most_k).any():
             importance[rows[good]], mc_error[rows[good]] = full.changes(log_weights[good])
     rest = np.flatnonzero(k > most_k)
