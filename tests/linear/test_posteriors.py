@@ -147,7 +147,10 @@ def test_spike_and_slab_mixes_between_near_twins():
     rng = np.random.default_rng(6)
     X = rng.normal(size=(500, 30))
     X[:, 1] = 0.99 * X[:, 0] + np.sqrt(1 - 0.99**2) * X[:, 1]
+    X = standard(X)
     y = 0.25 * (X[:, 0] + X[:, 1]) + X[:, 2] + rng.normal(size=500)
+    gap = X[:, 0] - X[:, 1]
+    y -= gap * (gap @ y) / (gap @ gap)  # Now the data favours neither twin.
     fit = covary.SpikeSlabRegressor(prior_inclusion=0.01, random_state=0).fit(X, y)
     assert fit.inclusion_probability_.iloc[:2].between(0.1, 0.9).all()
     assert (diagnose((fit.coef_draws_[..., :2] != 0) * 1.0)["ess"] > 1000).all()
