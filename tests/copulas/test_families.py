@@ -327,6 +327,7 @@ def test_counting_matches_the_plain_loop(n):
         (lambda: EmpiricalCopula(DATA).pdf([0.5] * 3), "smoothing"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Constructing a DataFrame")
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
