@@ -154,7 +154,7 @@ class RandomEffects:
     """Effects by group. It records ``alpha``, ``xi`` and ``cov``.
 
     Group g has a coefficient for each basis column and outcome: ``alpha * xi[g]``, where
-    ``xi[g]`` is N(0, ``cov``) and ``alpha`` is N(0, ``factor_cov``).
+    ``xi[g]`` is N(``mean``, ``cov``) and ``alpha`` is N(``factor_mean``, ``factor_cov``).
 
     Attributes:
         groups: Each row's group, numbered from 0.
@@ -163,6 +163,8 @@ class RandomEffects:
         basis: (row, column); by default a column of ones.
         factor_cov: By default the identity.
         n_groups: By default one more than the largest group.
+        mean: One number, or one for each coefficient.
+        factor_mean: Likewise.
     """
 
     groups: Any
@@ -171,6 +173,8 @@ class RandomEffects:
     basis: Any = None
     factor_cov: Any = None
     n_groups: int | None = None
+    mean: Any = 0.0
+    factor_mean: Any = 0.0
 
     def __post_init__(self) -> None:
         self.groups, self.cov = _positions("groups", self.groups), covariance("cov", self.cov)
@@ -179,6 +183,9 @@ class RandomEffects:
         factor_cov = np.eye(len(self.cov)) if self.factor_cov is None else self.factor_cov
         self.factor_cov = covariance("factor_cov", factor_cov)
         self.n_groups = self.n_groups or int(self.groups.max(initial=0)) + 1
+        for name in "mean", "factor_mean":
+            given = read_vector(np.atleast_1d(getattr(self, name)), name)
+            setattr(self, name, given.repeat(len(self.cov)) if len(given) == 1 else given)
 
 
 @dataclass

@@ -113,6 +113,8 @@ impl<'py> Fields<'py> {
             basis: self.columns("basis")?,
             prior: self.prior("prior", cov.nrows())?,
             factor_cov: self.matrix("factor_cov")?,
+            mean: self.vector("mean")?.into(),
+            factor_mean: self.vector("factor_mean")?.into(),
             cov,
         })
     }

@@ -1,6 +1,6 @@
 //! Random intercepts and slopes by group.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 
 use super::{CovariancePrior, State, Step, Trace, covariance::check_start, state::Columns};
 use crate::{
@@ -10,10 +10,10 @@ use crate::{
     run::Control,
 };
 
-/// A group's effects, one for each basis column and outcome, are α ∘ ξ with ξ ~ N(0, `cov`).
+/// A group's effects, one for each basis column and outcome, are α ∘ ξ with ξ ~ N(`mean`, `cov`).
 ///
-/// The shared factors α ~ N(0, `factor_cov`) are redundant, which lets the effects' scale move in
-/// one step (Gelman, van Dyk, Huang and Boscardin 2008).
+/// The shared factors α ~ N(`factor_mean`, `factor_cov`) are redundant, which lets the effects'
+/// scale move in one step (Gelman, van Dyk, Huang and Boscardin 2008).
 #[derive(Clone, Debug)]
 pub struct EffectsPart {
     pub groups: Vec<u32>,
@@ -22,6 +22,8 @@ pub struct EffectsPart {
     pub cov: DMatrix<f64>,
     pub prior: Option<CovariancePrior>,
     pub factor_cov: DMatrix<f64>,
+    pub mean: DVector<f64>,
+    pub factor_mean: DVector<f64>,
 }
 
 pub struct Effects {
@@ -61,6 +63,10 @@ impl Effects {
         state.check_columns("the random effects' basis", &part.basis)?;
         check_start("the random effects' cov", &part.cov, part.prior.as_ref(), dim)?;
         check_start("factor_cov", &part.factor_cov, None, dim)?;
+        ensure!(
+            (part.mean.len(), part.factor_mean.len()) == (dim, dim),
+            "the random effects' mean and factor_mean must each hold {dim} numbers"
+        );
         let xi = try_filled(0.0, &[part.n_groups, dim], "the random effects")?;
         Ok(Self { part: part.clone(), alpha: vec![1.0; dim], xi })
     }
@@ -108,7 +114,9 @@ impl Step for Effects {
         let mut shared = cholesky(self.part.factor_cov.clone(), "factor_cov")?.inverse();
         self.add(1.0, state);
         let (evidence, dim, alpha) = (self.evidence(state), self.alpha.len(), &self.alpha);
-        let (mut shared_pull, mut scatter) = (vec![0.0; dim], DMatrix::zeros(dim, dim));
+        let (mean, prior_pull) = (&self.part.mean, &prior * &self.part.mean);
+        let mut shared_pull: Vec<f64> = (&shared * &self.part.factor_mean).data.into();
+        let mut scatter = DMatrix::zeros(dim, dim);
         let grams = evidence.grams.chunks(triangle(self.part.basis.len(), 0));
         for ((xi, gram), pulls) in
             self.xi.chunks_mut(dim).zip(grams).zip(evidence.pulls.chunks(dim))
@@ -116,13 +124,13 @@ impl Step for Effects {
             let cell = |i: usize, j: usize| {
                 alpha[i] * alpha[j] * evidence.cell(gram, i, j) + prior[(i, j)]
             };
-            (0..dim).for_each(|i| xi[i] = alpha[i] * pulls[i]);
+            (0..dim).for_each(|i| xi[i] = alpha[i] * pulls[i] + prior_pull[i]);
             Canonical::new(dim, f64::MIN_POSITIVE, cell).draw(&mut state.rng, xi);
             for i in 0..dim {
                 shared_pull[i] += xi[i] * pulls[i];
                 for j in 0..=i {
                     shared[(i, j)] += xi[i] * xi[j] * evidence.cell(gram, i, j);
-                    scatter[(i, j)] += xi[i] * xi[j];
+                    scatter[(i, j)] += (xi[i] - mean[i]) * (xi[j] - mean[j]);
                 }
             }
         }
