@@ -258,9 +258,11 @@ class OrdinalForest(_ClassForest):
         intercepts: One for each class but the last.
         intercept_prior: If given, the intercepts are sampled, and the exponential of each has a
             gamma prior with this shape and rate.
+        n_fixed: So many of the first intercepts are never sampled.
     """
 
     intercept_prior: tuple[float, float] | None = None
+    n_fixed: int = 0
 
 
 @dataclass

@@ -142,6 +142,7 @@ pub fn read(part: Bound<PyAny>, n_columns: usize) -> PyResult<Part> {
             classes: part.vector("classes")?,
             intercepts: part.vector("intercepts")?,
             prior: part.get("intercept_prior")?,
+            n_fixed: part.get("n_fixed")?,
         }),
         "MultinomialForests" => Part::Multinomial(MultinomialPart {
             forest: part.rate(n_columns)?,

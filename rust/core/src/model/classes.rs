@@ -28,6 +28,8 @@ pub struct OrdinalPart {
     pub intercepts: Vec<f64>,
     /// The shape and rate of a gamma prior on each exp(γₖ); they are fixed if there is none.
     pub prior: Option<(f64, f64)>,
+    /// So many of the first γₖ are fixed in any case.
+    pub n_fixed: usize,
 }
 
 pub struct Ordinal {
@@ -35,6 +37,7 @@ pub struct Ordinal {
     classes: Vec<u32>,
     hazards: Vec<f64>,
     prior: Option<(f64, f64)>,
+    n_fixed: usize,
 }
 
 impl Ordinal {
@@ -53,6 +56,7 @@ impl Ordinal {
             classes: part.classes.clone(),
             hazards: hazards.collect(),
             prior: part.prior,
+            n_fixed: part.n_fixed,
         })
     }
 }
@@ -78,7 +82,7 @@ impl Step for Ordinal {
         }
         if let Some((shape, rate)) = self.prior {
             let mut survivors = 0.0;
-            for (class, hazard) in self.hazards.iter_mut().enumerate().rev() {
+            for (class, hazard) in self.hazards.iter_mut().enumerate().skip(self.n_fixed).rev() {
                 survivors += rates[class + 1];
                 *hazard = (gamma(rng, shape + counts[class]) / (rate + lived[class] + survivors))
                     .max(1e-30);
