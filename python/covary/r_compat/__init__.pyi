@@ -4,6 +4,7 @@ from . import base as base
 from . import copula as copula
 from . import mvtboost as mvtboost
 from . import mvtnorm as mvtnorm
+from . import stochtree as stochtree
 from . import nonlinvarsel as nonlinvarsel
 from ._bridge.compare import Comparison as Comparison
 from ._bridge.crosscheck import crosscheck as crosscheck

@@ -1,0 +1,420 @@
+"""A container of a forest's draws."""
+
+import bisect
+import itertools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from covary import _checks
+from covary.r_compat._mirror import mirror
+from covary.r_compat.stochtree import _document
+from covary.r_compat.stochtree._datasets import ForestDataset, Outcome, expect, index, whole_numbers
+from covary.r_compat.stochtree._document import Document, FilePath
+from covary.r_compat.stochtree._draws import Draws
+from covary.r_compat.stochtree._forest import (
+    VARIANCE_LEAVES,
+    Forest,
+    ForestKind,
+    check_alike,
+    mean_depth,
+    split_counts,
+    tree_of,
+)
+from covary.r_compat.stochtree._json import CppJson, document_of
+from covary.r_compat.stochtree._tree import (
+    CATEGORIES,
+    LEAF,
+    THRESHOLD,
+    Links,
+    Node,
+    Tree,
+    TreeReader,
+)
+
+if TYPE_CHECKING:
+    from covary.r_compat.stochtree._forest_model import ForestModel
+
+
+class _Container(ForestKind):
+    """Draws in blocks, which are joined only when all are needed, so that appending is cheap."""
+
+    def __init__(
+        self,
+        num_trees: int,
+        leaf_dimension: int = 1,
+        is_leaf_constant: bool = False,
+        is_exponentiated: bool = False,
+    ) -> None:
+        super().__init__(num_trees, leaf_dimension, is_leaf_constant, is_exponentiated)
+        self._blocks: list[Draws] = []
+        self._starts = [0]
+        self._last: tuple[int, Draws] | None = None
+
+    def num_samples(self) -> int:
+        return self._starts[-1]
+
+    @property
+    def draws(self) -> Draws:
+        if len(self._blocks) > 1:
+            self._hold(Draws.concatenate(self._blocks))
+        return self._blocks[0] if self._blocks else Draws([])
+
+    def append(self, draws: Draws) -> None:
+        if len(draws):
+            self._n_trees = max(draws.n_trees, self._n_trees if self._blocks else 0)
+            self._blocks.append(draws)
+            self._starts.append(self._starts[-1] + len(draws))
+
+    def draw(self, forest_num: Any, name: str = "forest_num") -> Draws:
+        number = index(name, forest_num, self.num_samples())
+        if self._last is None or self._last[0] != number:
+            block = bisect.bisect(self._starts, number) - 1
+            self._last = number, self._blocks[block].select([number - self._starts[block]])
+        return self._last[1]
+
+    def _hold(self, *blocks: Draws) -> None:
+        self._blocks, self._starts, self._last = [], [0], None
+        for block in blocks:
+            self.append(block)
+
+    def _replace(self, forest_num: Any, *new: Draws) -> None:
+        number = index("forest_num", forest_num, self.num_samples())
+        place = bisect.bisect(self._starts, number) - 1
+        block, within = self._blocks[place], number - self._starts[place]
+        before, after = block.select(range(within)), block.select(range(within + 1, len(block)))
+        self._hold(*self._blocks[:place], before, *new, after, *self._blocks[place + 1 :])
+
+    def _tree(self, forest_num: int, tree_num: int) -> Tree:
+        return tree_of(self.draw(forest_num), tree_num)
+
+
+class _Nodes(_Container):
+    """Questions about one tree of one draw."""
+
+    def _node(self, forest_num: int, tree_num: int, node_id: int) -> Node:
+        nodes = self._tree(forest_num, tree_num).shape.by_number
+        if _checks.integer("node_id", node_id) not in nodes:
+            raise ValueError(f"node_id must be one of {sorted(nodes)}, not {node_id}")
+        return nodes[int(node_id)]
+
+    def _links(self, forest_num: int, tree_num: int, node_id: int) -> Links:
+        number = self._node(forest_num, tree_num, node_id).number
+        return self._tree(forest_num, tree_num).shape.links[number]
+
+    def is_leaf_node(self, forest_num: int, tree_num: int, node_id: int) -> bool:
+        return self._node(forest_num, tree_num, node_id).kind == LEAF
+
+    def is_numeric_split_node(self, forest_num: int, tree_num: int, node_id: int) -> bool:
+        return self._node(forest_num, tree_num, node_id).kind == THRESHOLD
+
+    def is_categorical_split_node(self, forest_num: int, tree_num: int, node_id: int) -> bool:
+        return self._node(forest_num, tree_num, node_id).kind == CATEGORIES
+
+    def parent_node(self, forest_num: int, tree_num: int, node_id: int) -> int:
+        return self._links(forest_num, tree_num, node_id).parent
+
+    def left_child_node(self, forest_num: int, tree_num: int, node_id: int) -> int:
+        return self._links(forest_num, tree_num, node_id).left
+
+    def right_child_node(self, forest_num: int, tree_num: int, node_id: int) -> int:
+        return self._links(forest_num, tree_num, node_id).right
+
+    def node_depth(self, forest_num: int, tree_num: int, node_id: int) -> int:
+        return self._links(forest_num, tree_num, node_id).depth
+
+    def node_split_index(self, forest_num: int, tree_num: int, node_id: int) -> int:
+        """The column, from 0; -1 for a leaf."""
+        return self._node(forest_num, tree_num, node_id).column
+
+    def node_split_threshold(self, forest_num: int, tree_num: int, node_id: int) -> float:
+        """Infinity unless the node is a numeric split."""
+        node = self._node(forest_num, tree_num, node_id)
+        return node.threshold if node.kind == THRESHOLD else np.inf
+
+    def node_split_categories(self, forest_num: int, tree_num: int, node_id: int) -> np.ndarray:
+        """The categories that go left; one infinity unless the node is such a split."""
+        node = self._node(forest_num, tree_num, node_id)
+        return np.array(node.categories if node.kind == CATEGORIES else [np.inf])
+
+    def node_leaf_values(self, forest_num: int, tree_num: int, node_id: int) -> np.ndarray:
+        """Zeros for a split."""
+        node, tree = self._node(forest_num, tree_num, node_id), self._tree(forest_num, tree_num)
+        return np.array(tree.values_of(node.number)) if node.kind == LEAF else np.zeros(tree.dim)
+
+    def num_nodes(self, forest_num: int, tree_num: int) -> int:
+        return len(self._tree(forest_num, tree_num).shape.nodes)
+
+    def num_leaves(self, forest_num: int, tree_num: int) -> int:
+        return len(self._tree(forest_num, tree_num).shape.leaves)
+
+    def num_leaf_parents(self, forest_num: int, tree_num: int) -> int:
+        return len(self._tree(forest_num, tree_num).shape.leaf_parents)
+
+    def num_split_nodes(self, forest_num: int, tree_num: int) -> int:
+        return len(self._tree(forest_num, tree_num).shape.splits)
+
+    def nodes(self, forest_num: int, tree_num: int) -> np.ndarray:
+        """The nodes' numbers: each parent, then its right branch, then its left."""
+        links, found, waiting = self._tree(forest_num, tree_num).shape.links, [], [0]
+        while waiting:
+            found.append(number := waiting.pop())
+            waiting += [child for child in (links[number].left, links[number].right) if child >= 0]
+        return np.array(found)
+
+    def leaves(self, forest_num: int, tree_num: int) -> np.ndarray:
+        return np.array(self._tree(forest_num, tree_num).shape.leaves)
+
+    get_tree_leaves = leaves
+
+    def get_tree_split_counts(
+        self, forest_num: int, tree_num: int, num_features: int
+    ) -> np.ndarray:
+        return split_counts([self._tree(forest_num, tree_num)], num_features)[0]
+
+    def ensemble_tree_max_depth(self, ensemble_num: int, tree_num: int) -> int:
+        return tree_of(self.draw(ensemble_num, "ensemble_num"), tree_num).shape.depth
+
+
+class ForestSamples(_Nodes):
+    """Draws of a forest. Forests, trees, nodes and features count from 0, as in R."""
+
+    @classmethod
+    def of(cls, draws: Draws, dim: int, constant: bool, exponentiated: bool) -> "ForestSamples":
+        samples = cls(draws.n_trees, dim, constant, exponentiated)
+        samples.append(draws)
+        return samples
+
+    def __repr__(self) -> str:
+        leaves = "constant" if self._constant else f"{self._dim}-column regression"
+        return f"{self.num_samples()} forest samples of {self._n_trees} trees with {leaves} leaves"
+
+    def evaluate(self, X: np.ndarray, basis: np.ndarray | None, n_threads: int = 1) -> np.ndarray:
+        return self._evaluate(self.draws, X, basis, n_threads)
+
+    def predict(self, forest_dataset: ForestDataset) -> np.ndarray:
+        """(row, draw)."""
+        return self._predict(self.draws, forest_dataset)
+
+    def predict_raw(self, forest_dataset: ForestDataset) -> np.ndarray:
+        """The sums of the leaves without their basis: (row, draw), or (row, value, draw)."""
+        raw = self._raw(self.draws, forest_dataset)
+        return raw if self._dim > 1 else raw[:, 0]
+
+    def predict_raw_single_forest(
+        self, forest_dataset: ForestDataset, forest_num: int
+    ) -> np.ndarray:
+        return self._raw(self.draw(forest_num), forest_dataset)[..., 0]
+
+    def predict_raw_single_tree(
+        self, forest_dataset: ForestDataset, forest_num: int, tree_num: int
+    ) -> np.ndarray:
+        return self._raw(Draws([[self._tree(forest_num, tree_num)]]), forest_dataset)[..., 0]
+
+    def get_forest_split_counts(self, forest_num: int, num_features: int) -> np.ndarray:
+        return self._count_splits(self.draw(forest_num), num_features)
+
+    def get_aggregate_split_counts(self, num_features: int) -> np.ndarray:
+        return self._count_splits(self.draws, num_features)
+
+    def _count_splits(self, draws: Draws, num_features: int) -> np.ndarray:
+        ensemble = draws.ensemble(_checks.integer("num_features", num_features, 1))
+        return ensemble.split_counts().sum(axis=0, dtype=int)
+
+    def get_granular_split_counts(self, num_features: int) -> np.ndarray:
+        """(draw, tree, column)."""
+        return np.array([split_counts(forest, num_features) for forest in self.draws.trees])
+
+    def average_ensemble_max_depth(self, ensemble_num: int) -> float:
+        return mean_depth(self.draw(ensemble_num, "ensemble_num"))
+
+    def average_max_depth(self) -> float:
+        return mean_depth(self.draws)
+
+    def num_forest_leaves(self, forest_num: int) -> int:
+        return int(self.draw(forest_num).n_leaves().sum())
+
+    def sum_leaves_squared(self, forest_num: int) -> float:
+        return float(np.square(self.draw(forest_num).values()).sum())
+
+    def collapse(self, batch_size: int) -> None:
+        """Makes each batch of forests one that predicts their mean. The first leftovers go."""
+        size, forests = _checks.integer("batch_size", batch_size, 1), self.draws.trees
+        if size <= len(forests):
+            starts = range(len(forests) % size, len(forests), size)
+            merged = Draws([list(itertools.chain(*forests[i : i + size])) for i in starts])
+            self._hold(merged.changed(lambda values: values / size))
+
+    def combine_forests(self, forest_inds: Any) -> None:
+        """Adds the trees of the other forests named to the first of them."""
+        numbers = np.sort(whole_numbers("forest_inds", forest_inds, 0, self.num_samples() - 1))
+        trees = [tree for number in numbers for tree in self.draw(number).trees[0]]
+        self._replace(numbers[0], Draws([trees]))
+
+    def add_to_forest(self, forest_index: int, constant_value: float) -> None:
+        draw = self.draw(forest_index, "forest_index")
+        constant = _checks.number("constant_value", constant_value)
+        self._replace(forest_index, draw.changed(lambda values: values + constant))
+
+    def multiply_forest(self, forest_index: int, constant_multiple: float) -> None:
+        draw = self.draw(forest_index, "forest_index")
+        factor = _checks.number("constant_multiple", constant_multiple)
+        self._replace(forest_index, draw.changed(lambda values: values * factor))
+
+    def delete_sample(self, forest_num: int) -> None:
+        self._replace(forest_num)
+
+    def add_forest_with_constant_leaves(self, leaf_value: Any) -> None:
+        self.append(self._roots(None, leaf_value))
+
+    def set_root_leaves(self, forest_num: int, leaf_value: Any) -> None:
+        if forest_num == self.num_samples():
+            return self.add_forest_with_constant_leaves(leaf_value)
+        return self._replace(forest_num, self._roots(self.draw(forest_num), leaf_value))
+
+    def add_numeric_split_tree(
+        self,
+        forest_num: int,
+        tree_num: int,
+        leaf_num: int,
+        feature_num: int,
+        split_threshold: float,
+        left_leaf_value: Any,
+        right_leaf_value: Any,
+    ) -> None:
+        rule = feature_num, split_threshold, left_leaf_value, right_leaf_value
+        self._replace(forest_num, self._split(self.draw(forest_num), tree_num, leaf_num, *rule))
+
+    def prepare_for_sampler(
+        self,
+        dataset: ForestDataset,
+        outcome: Outcome,
+        forest_model: "ForestModel",
+        leaf_model_int: int,
+        leaf_value: Any,
+    ) -> None:
+        """As a ``Forest``'s, with the new forest as the first sample."""
+        draw = self._start(leaf_model_int, leaf_value)
+        fitted = self._predict(draw, dataset)[:, 0]
+        forest_model.account(fitted, dataset, outcome, leaf_model_int != VARIANCE_LEAVES, True)
+        self._hold(draw, self.draws.select(range(1, self.num_samples())))
+
+    def adjust_residual(
+        self,
+        dataset: ForestDataset,
+        outcome: Outcome,
+        forest_model: "ForestModel",
+        requires_basis: bool,
+        forest_num: int,
+        add: bool,
+    ) -> None:
+        """Adds one forest's predictions to the outcome, or subtracts them."""
+        self._adjust(self.draw(forest_num), dataset, outcome, forest_model, requires_basis, add)
+
+    def to_json(self) -> dict[str, Any]:
+        kind = {
+            "output_dimension": self._dim,
+            "is_leaf_constant": self._constant,
+            "is_exponentiated": self._exponentiated,
+        }
+        fields = kind | {"num_samples": self.num_samples(), "num_trees": self._n_trees}
+        forests = {
+            f"forest_{number}": kind
+            | {"num_trees": len(trees)}
+            | {f"tree_{t}": tree.to_json(self._exponentiated) for t, tree in enumerate(trees)}
+            for number, trees in enumerate(self.draws.trees)
+        }
+        return fields | {"initialized": True} | forests
+
+    @classmethod
+    def read(cls, container: Document) -> "ForestSamples":
+        dim, flags = (
+            container.count("output_dimension", 1),
+            ("is_leaf_constant", "is_exponentiated"),
+        )
+        samples = cls(container.count("num_trees", 1), dim, *map(container.flag, flags))
+        readers: dict[int, TreeReader] = {}
+        forests = []
+        for number in range(container.count("num_samples")):
+            forest = container.folder(f"forest_{number}")
+            forests.append([
+                readers.setdefault(t, TreeReader(dim)).read(forest.folder(f"tree_{t}"))
+                for t in range(forest.count("num_trees", 1))
+            ])  # fmt: skip
+        samples.append(Draws(forests))
+        return samples
+
+    def extend(self, other: "ForestSamples") -> None:
+        check_alike("a forest to be appended", other, self)
+        self.append(other.draws)
+
+    def save_json(self, json_filename: FilePath) -> None:
+        _document.save(self.to_json(), json_filename)
+
+    def load_json(self, json_filename: FilePath) -> None:
+        vars(self).update(vars(self.read(Document.load(json_filename))))
+
+    def load_from_json(self, json_object: CppJson, json_forest_label: str) -> None:
+        vars(self).update(vars(loadForestContainerJson(json_object, json_forest_label)))
+
+    def append_from_json(self, json_object: CppJson, json_forest_label: str) -> None:
+        self.extend(loadForestContainerJson(json_object, json_forest_label))
+
+    def load_from_json_string(self, json_string: str, json_forest_label: str) -> None:
+        self.load_from_json(CppJson.parse(json_string), json_forest_label)
+
+    def append_from_json_string(self, json_string: str, json_forest_label: str) -> None:
+        self.append_from_json(CppJson.parse(json_string), json_forest_label)
+
+
+@mirror("stochtree")
+def createForestSamples(
+    num_trees: int,
+    leaf_dimension: int = 1,
+    is_leaf_constant: bool = False,
+    is_exponentiated: bool = False,
+) -> ForestSamples:
+    """An empty container for a sampler's forests."""
+    return ForestSamples(num_trees, leaf_dimension, is_leaf_constant, is_exponentiated)
+
+
+@mirror("stochtree")
+def resetActiveForest(
+    active_forest: Forest,
+    forest_samples: ForestSamples | None = None,
+    forest_num: int | None = None,
+) -> None:
+    """Makes a forest a copy of one sample, counted from 0, or else empty."""
+    expect("active_forest", active_forest, Forest)
+    if forest_samples is None:
+        active_forest.draw = None
+        return
+    check_alike(
+        "forest_samples", expect("forest_samples", forest_samples, ForestSamples), active_forest
+    )
+    active_forest.draw = forest_samples.draw(forest_num)
+
+
+@mirror("stochtree")
+def loadForestContainerJson(json_object: CppJson, json_forest_label: str) -> ForestSamples:
+    """The forest that has a label such as ``"forest_0"``."""
+    return ForestSamples.read(document_of(json_object).folder("forests").folder(json_forest_label))
+
+
+@mirror("stochtree")
+def loadForestContainerCombinedJson(json_object_list: Any, json_forest_label: str) -> ForestSamples:
+    """One forest's samples from each of several documents, in order."""
+    found = CppJson.several("json_object_list", json_object_list)
+    samples = loadForestContainerJson(found[0], json_forest_label)
+    for json_object in found[1:]:
+        samples.append_from_json(json_object, json_forest_label)
+    return samples
+
+
+@mirror("stochtree")
+def loadForestContainerCombinedJsonString(
+    json_string_list: Any, json_forest_label: str
+) -> ForestSamples:
+    """One forest's samples from each of several JSON strings, in order."""
+    found = CppJson.several("json_string_list", json_string_list)
+    return loadForestContainerCombinedJson(found, json_forest_label)
