@@ -41,7 +41,9 @@ class Case:
 
     @property
     def arguments(self):
-        forests = ["mean"] if self.function is stochtree.bart else ["prognostic", "treatment_effect"]
+        forests = (
+            ["mean"] if self.function is stochtree.bart else ["prognostic", "treatment_effect"]
+        )
         small = {f"{name}_forest_params": FEW for name in forests}
         train = {f"{name}_train": value for name, value in self.inputs.items()}
         return train | small | {"y_train": self.y, "num_mcmc": 7} | self.settings

@@ -34,11 +34,14 @@ def test_intervals_contrasts_and_leaves_agree(case):
         crosscheck(interval, fit, term, 0.8, scale, **inputs).verify()
         sides = {f"{name}_0": value for name, value in inputs.items()}
         sides |= {f"{name}_1": value[::-1] for name, value in inputs.items()}
-        if term == "y_hat":
+        # R's contrast of a causal forest cannot build the basis of a built-in model_spec.
+        if term == "y_hat" and not (case.name == "BCF" and "rfx_samples" in fit):
             crosscheck(case.export("computeContrast{}Model"), fit, **sides, scale=scale).verify()
     forest = next(name for name, field in fit.FORESTS.items() if field in fit)
     leaves = stochtree.computeForestLeafIndices
-    crosscheck(leaves, fit, inputs["X"], forest, inputs.get("propensity")).verify()
+    # R's leaf indices cannot use a propensity model of factors.
+    propensity = inputs["Z"] / 2 if "bart_propensity_model" in fit else inputs.get("propensity")
+    crosscheck(leaves, fit, inputs["X"], forest, propensity).verify()
     crosscheck(stochtree.computeForestMaxLeafIndex, fit, forest).verify()
     if "rfx_samples" in fit:
         crosscheck(stochtree.getRandomEffectSamples, fit).verify()
@@ -56,6 +59,8 @@ def test_a_model_fitted_in_r_has_our_fields_and_priors_and_predicts_the_same_her
     ours = dict(case.fit.model_params)
     if "forests_variance" in case.fit:
         del ours["a_forest"], ours["b_forest"]
+    if "forests_mu" in case.fit and ours["outcome_model"].link == "probit":
+        del ours["standardize"]  # R reports True, but does not standardize.
     agree(ours, params)
     text = from_r(to_r(Call(case.export("save{}ModelToJsonString"), theirs)))
     loaded = case.export("create{}ModelFromJsonString")(text)

@@ -181,7 +181,7 @@ def _add_propensity(
     internal = where != "none" and given is None
     training.params |= {"propensity_covariate": where, "internal_propensity_model": internal}
     if internal:
-        fitted = (previous or {}).get("bart_propensity_model")
+        fitted = previous.get("bart_propensity_model") if previous else None
         model["bart_propensity_model"] = fitted = fitted or _propensity_model(training, Z)
         given = mean_of(fitted, training.X)
     if where != "none":
@@ -221,7 +221,8 @@ def _add_treatment_effect(training: Training, forest: Params, Z: np.ndarray) -> 
     training.params |= {"initial_b_0": control, "initial_b_1": treated}
     training.params["sample_tau_0"] = forest.flag("sample_intercept")
     if forest.flag("sample_intercept"):
-        training.params["tau_0_prior_var"] = prior = forest.positive("tau_0_prior_var", variance)
+        spread = training.response.classes.var(ddof=1) if training.link == "probit" else variance
+        training.params["tau_0_prior_var"] = prior = forest.positive("tau_0_prior_var", spread)
         part = MeanForest(Trees(1, max_depth=0), prior, basis=Z[training.used])
         terms.insert(0, InterceptTerm(part, training.X.shape[1]))
     if coded:

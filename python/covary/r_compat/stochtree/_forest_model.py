@@ -44,8 +44,11 @@ def _part(config: ForestModelConfig, prior: TreePrior, basis: Any, scale: LeafSc
     chosen = config.sweep_update_indices
     trees = Trees(
         config.num_trees if chosen is None else len(chosen),
-        **prior.settings() | {"max_depth": None if prior.max_depth < 0 else prior.max_depth},
-        variable_weights=config.variable_weights,
+        prior.alpha,
+        prior.beta,
+        prior.min_samples_leaf,
+        None if prior.max_depth < 0 else prior.max_depth,
+        config.variable_weights,
         grid_size=config.cutpoint_grid_size,
         max_features=config.num_features_subsample,
     )

@@ -58,12 +58,12 @@ class Model(RList):
         """Reads what ``terms`` need. Each input's name in an error message ends in ``suffix``."""
         raise NotImplementedError
 
-    def values(self, rows: Rows) -> "Values":
+    def at(self, rows: Rows) -> "Values":
         raise NotImplementedError
 
     def _with_effects(self, rows: Rows | None, groups: Any, basis: Any, suffix: str) -> Rows:
         name = f"rfx_group_ids{suffix}"
-        series = read_groups(groups, name, rows and rows.count)
+        series = read_groups(groups, name, rows.count if rows else None)
         codes, unseen = _covariates.match_levels(series, self.rfx_unique_group_ids, name)
         if (codes < 0).any():
             raise ValueError(f"{name} is missing in row {np.argmax(codes < 0)}")
@@ -90,7 +90,7 @@ class Model(RList):
         _checks.fits_in_memory(
             "the predictions", len(terms), rows.count, self.model_params.num_samples
         )
-        values, found = self.values(rows), list[np.ndarray]()
+        values, found = self.at(rows), list[np.ndarray]()
         for term in terms:
             draws = getattr(values, term)
             found.append(draws.copy(order="K") if any(draws is one for one in found) else draws)
@@ -173,7 +173,7 @@ class BARTModel(Model):
             return self.has("mean_forest") or self.has("rfx")
         return super().has(term)
 
-    def values(self, rows: Rows) -> Values:
+    def at(self, rows: Rows) -> Values:
         return _BARTValues(self, rows)
 
     def rows(self, terms: Collection[str], suffix: str = "", **inputs: Any) -> Rows:
@@ -266,7 +266,7 @@ class BCFModel(Model):
     }
     FITTED: ClassVar = {"mu": "mu_hat", "tau": "tau_hat"} | BARTModel.FITTED
 
-    def values(self, rows: Rows) -> Values:
+    def at(self, rows: Rows) -> Values:
         return _BCFValues(self, rows)
 
     def terms_with_effects(self) -> list[str]:
@@ -291,7 +291,7 @@ class BCFModel(Model):
             )
             rows = Rows(len(X), X)
         if Z is not None or "y_hat" in terms:
-            Z = read_basis(Z, f"Z{suffix}", rows and rows.count, params.treatment_dim)
+            Z = read_basis(Z, f"Z{suffix}", rows.count if rows else None, params.treatment_dim)
             if params.adaptive_coding and not np.isin(Z, (0, 1)).all():
                 raise ValueError(f"Z{suffix} must hold only 0 and 1 under adaptive coding")
             rows = replace(rows or Rows(len(Z)), basis=Z)
@@ -304,10 +304,17 @@ class BCFModel(Model):
 
 
 def mean_of(model: Model, X: np.ndarray) -> np.ndarray:
-    """The posterior mean of a model that has only a mean forest."""
+    """The posterior mean of a model that has only a mean forest.
+
+    It is summed in extended precision, as in R, whose trees split at these very values.
+    """
     rows = model.rows(["y_hat"], X=X)
 
     def summarise(start: int, stop: int) -> list[np.ndarray]:
-        return [model.evaluate(rows.block(start, stop), ["y_hat"])[0].mean(axis=-1)]
+        return [
+            model.evaluate(rows.block(start, stop), ["y_hat"])[0]
+            .mean(axis=-1, dtype=np.longdouble)
+            .astype(float)
+        ]
 
     return model.in_blocks(rows.count, summarise)[0]

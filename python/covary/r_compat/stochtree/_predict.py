@@ -1,15 +1,16 @@
 """Predictions, and what is made of their draws: intervals, contrasts and new outcomes."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from covary import _checks
+from covary.r_compat import base
 from covary.r_compat._generics import predict
 from covary.r_compat._mirror import Check, mirror
 from covary.r_compat._result import RList
-from covary.r_compat._stream import next_seed
 from covary.r_compat.stochtree._datasets import expect
 from covary.r_compat.stochtree._model import BARTModel, BCFModel, Model
 from covary.r_compat.stochtree._outcome import exceedance, probabilities
@@ -132,20 +133,15 @@ def _predictive(model: Model, count: int | None, **inputs: Any) -> np.ndarray:
     shape = rows.count, params.num_samples, _checks.integer("num_draws_per_sample", count, 1)
     _checks.fits_in_memory("the predictive draws", *shape)
     values = dict(zip(terms, model.evaluate(rows, terms), strict=True))
-    rng, mean = (
-        np.random.default_rng(next_seed()),
-        np.asarray(values.get("y_hat", params.outcome_mean)),
-    )
-    if params.outcome_model.link == "identity":
-        out = rng.standard_normal(shape)
+    mean, size = np.asarray(values.get("y_hat", params.outcome_mean)), math.prod(shape)
+    if (link := params.outcome_model.link) == "identity":
+        out = base.rnorm(size).reshape(shape, order="F")
         out *= np.sqrt(values.get("variance_forest", model.noise_variance()))[..., None]
         out += mean[..., None]
     else:
-        above, uniform = (
-            exceedance(mean, params.outcome_model.link, model.cutpoints()),
-            rng.random(shape),
-        )
-        out = np.full(shape, int(above.ndim == 3))
+        above = exceedance(mean, link, model.cutpoints())
+        uniform = base.runif(size).reshape(shape, order="F")
+        out = np.full(shape, int(above.ndim == 3), order="F")
         for chance in [above] if above.ndim == 2 else above.swapaxes(0, 1):
             out += uniform < chance[..., None]
     return out[..., 0] if shape[2] == 1 else out

@@ -67,7 +67,7 @@ class Training:
             "standardize": standardize,
             "num_covariates": len(self.names),
             "outcome_model": kind,
-            "probit_outcome_model": kind.link == "probit",
+            "probit_outcome_model": general.flag("probit_outcome_model"),
         }
         _checks.fits_in_memory("the fitted values", self.n_rows, schedule.num_samples)
         if kind.link == "probit":
@@ -117,7 +117,7 @@ class Training:
         sampled = forest.unless("sample_sigma2_leaf", "several basis columns" if dim > 1 else None)
         self.params |= {
             f"initial_sigma2_leaf{suffix}" if suffix else "sigma2_leaf_init": (
-                leaves.matrix if dim > 1 else leaves.variance
+                leaves.matrix if np.ndim(start) or (dim > 1 and not suffix) else leaves.variance
             ),
             f"a_leaf{suffix}": shape,
             f"b_leaf{suffix}": scale,
