@@ -23,10 +23,9 @@ def take_apart(value: Any) -> tuple[str, list[Any]] | None:
         case pd.arrays.DatetimeArray() if value.tz is not None:
             return "zoned", [value.tz_convert(None).to_numpy(), str(value.tz)]
         case pd.api.extensions.ExtensionArray():
-            return "typed", [
-                np.where(value.isna(), np.array(None), value.astype(object)),
-                str(value.dtype),
-            ]
+            cells = np.array(value.astype(object))
+            cells[np.asarray(value.isna())] = None
+            return "typed", [cells, str(value.dtype)]
     return _take_apart_scalar(value)
 
 

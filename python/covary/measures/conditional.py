@@ -8,14 +8,15 @@ import pandas as pd
 
 from covary import _checks, _plot
 from covary._input import as_frame, check_rows, read_ordinal_vector, read_table
+from covary._result import TableResult
 from covary._run import RandomState, n_threads, seed_from
 from covary.measures.neighbours import random_neighbour
 from covary.measures.ranks import rank_values
 from covary.measures.scaling import SCALES, Scaling, varying
 
 
-@dataclass(frozen=True)
-class FociSelection:
+@dataclass(frozen=True, repr=False, eq=False)
+class FociSelection(TableResult):
     """The columns that FOCI chose.
 
     Attributes:
@@ -29,12 +30,11 @@ class FociSelection:
     steps: pd.DataFrame
     n_rows: int
 
-    def __repr__(self) -> str:
-        title = f"FOCI chose {len(self.selected)} column(s) on {self.n_rows:,} rows"
-        return f"{title}\n{self.steps.round(3)}" if self.selected else title
+    def _heading(self) -> str:
+        return f"FOCI chose {len(self.selected)} column(s) on {self.n_rows:,} rows"
 
-    def _repr_html_(self) -> str:
-        return self.steps.round(3).to_html()
+    def _shown(self) -> pd.DataFrame:
+        return self.steps
 
     def plot(self, ax: Any = None) -> Any:
         """Draws the dependence reached after each step, and returns the axes."""

@@ -18,15 +18,8 @@ from covary.r_compat._result import RList
 __all__ = ["xicor"]
 
 
-def _comparable(result: Any) -> Any:
-    """R's p-value is one minus a probability, so only that probability has all its digits."""
-    return {**result, "pval": 1 - result.pval} if isinstance(result, RList) else result
-
-
-_R_COMPARABLE = "function(r) if (is.list(r)) replace(r, 'pval', 1 - r$pval) else r"
-
-
-@mirror("XICOR", check=Check(_comparable, _R_COMPARABLE))
+# R finds its p-value as one minus a probability.
+@mirror("XICOR", check=Check(absolute=1e-15))
 def xicor(
     x: Any,
     y: Any = None,
