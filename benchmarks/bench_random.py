@@ -50,7 +50,7 @@ def _samples(peer: RPeer, weights: np.ndarray) -> Iterator[Row]:
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     n, mu, S = 100_000, np.arange(5.0), np.cov(rng.normal(size=(5, 20)))
-    x, w, p = rng.normal(size=(n, 5)), rng.random(10_000), rng.random(n)
+    x, w, p = rng.normal(size=(n, 5)), rng.random(10_000), rng.uniform(0.01, 1, n)
     peer = RPeer("MASS", "mvtnorm", mu=mu, S=S, x=x, w=w, p=p)
     yield from _laws(peer, 1_000_000, 1)
     yield from _laws(peer, 100, 200)
@@ -58,6 +58,9 @@ def rows() -> Iterator[Row]:
     for code, function, *args in [
         ("rnorm(1e5, p)", base.rnorm, n, p),
         ("rbinom(1e5, 1, p)", base.rbinom, n, 1, p),
+        ("rpois(1e5, p)", base.rpois, n, p),
+        ("rgamma(1e5, p)", base.rgamma, n, p),
+        ("rbeta(1e5, p, 2)", base.rbeta, n, p, 2),
         ("rWishart(1e4, 7, S)", base.rWishart, 10_000, 7, S),
         ("mvrnorm(1e5, mu, S)", MASS.mvrnorm, n, mu, S),
         ("rmvnorm(1e5, mu, S)", mvtnorm.rmvnorm, n, mu, S),

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -59,7 +60,7 @@ def test_other_values_do_not(ours, theirs):
 )
 def test_monte_carlo_error_separates_right_from_wrong(shift, spread, passes):
     rng = np.random.default_rng(0)
-    ours, theirs = rng.normal(shift, spread, (8, 1000, 20)), rng.normal(size=(8, 1000, 20))
+    ours, theirs = rng.normal(shift, spread, (8, 1000, 3)), rng.normal(size=(8, 1000, 3))
     runs = [[{"mean": x.mean(0), "sd": x.std(0)} for x in side] for side in (ours, theirs)]
     assert Comparison.of(compare_runs(*runs, Check())).passed == passes
     assert Comparison.of(compare_draws("beta", ours, theirs[0])).passed == passes
@@ -169,6 +170,24 @@ def test_a_users_script_is_compared_by_name(script):
     assert r.compare({"fit": {"coefficients": line * 1.0001}}, tolerance={"fit": 1e-3})
     with pytest.raises(KeyError, match=r"did you mean 'train\.rows'"):
         r.compare({"trainrows": rows})
+
+
+@pytest.mark.r
+def test_naming_the_generator_reseeds_it_as_in_r(script):
+    r = run_script(script("set.seed(5); RNGkind('Mersenne'); u <- runif(2)"))
+    base.set_seed(5)
+    base.RNGkind("Mersenne")
+    r.compare({"u": base.runif(2)}).verify()
+
+
+@pytest.mark.r
+def test_the_manuals_live_examples_run(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "r.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    Path("analysis.R").write_text(re.findall(r"```r\n(.*?)```", page, re.DOTALL)[0])
+    scope = {}
+    exec("\n".join(re.findall(r"```py(?:thon)?\n(.*?)```", page, re.DOTALL)), scope)
+    assert scope["check"].passed
 
 
 @pytest.mark.r

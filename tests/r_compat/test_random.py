@@ -101,6 +101,10 @@ def test_any_vector_is_sampled_alike(make):
     assert list(base.sample(make(list("abcdefghij")))) == list("idgabecjfh")
 
 
+def test_a_vector_of_one_number_is_not_a_range():
+    assert_array_equal(base.sample([7]), [7])
+
+
 def test_a_range_is_sampled_without_being_built():
     assert_array_equal(base.sample(range(1, 11), 3), [9, 4, 7])
     assert (base.sample(range(0, 10**15, 5), 9) % 5 == 0).all()

@@ -84,7 +84,7 @@ impl LargeGamma {
     /// The log ratio of t's density to the normal's.
     #[inline(always)]
     fn log_quotient(&self, t: f64, ln: impl Fn(f64) -> f64) -> f64 {
-        let v = t / (2.0 * self.s);
+        let v = t * (0.5 / self.s);
         match v.abs() <= 0.25 {
             true => self.q0 + 0.5 * t * t * horner(&Self::A, v) * v,
             false => self.q0 - self.s * t + 0.25 * t * t + (2.0 * self.shape - 1.0) * ln(1.0 + v),
@@ -121,7 +121,8 @@ impl LargeGamma {
                 continue;
             }
             let q = self.log_quotient(t, f64::ln);
-            if q > 0.0 && height * u.abs() <= q.exp_m1() * (e - 0.5 * t * t).exp() {
+            let excess = || if q > 1e-3 { q.exp() - 1.0 } else { q.exp_m1() };
+            if q > 0.0 && height * u.abs() <= excess() * (e - 0.5 * t * t).exp() {
                 return t;
             }
         }

@@ -32,6 +32,20 @@ impl Poisson {
         })
     }
 
+    /// As [`Self::invert`], but counts the steps below the word without a branch on each.
+    #[inline(always)]
+    fn invert_quickly(&self, word: u32, none: f64) -> Option<u8> {
+        const N_STEPS: u8 = 16;
+        let (mut left, mut mass, mut count) = (unit(word), none, 0);
+        let mut nearest = 1.0;
+        for k in 1..N_STEPS + 1 {
+            (left, mass) = (left - mass, mass * (self.mean * (1.0 / f64::from(k))));
+            count += u8::from(left > 0.0);
+            nearest = if left.abs() < nearest { left.abs() } else { nearest };
+        }
+        if count < N_STEPS && nearest > 1e-13 { Some(count) } else { self.invert(word, none) }
+    }
+
     /// The Poisson probability of k, and that of a rounded normal.
     fn masses(&self, k: f64) -> (f64, f64) {
         let gap = self.mean - k;
@@ -104,7 +118,7 @@ impl Law for Poisson {
     fn draw(&self, stream: &mut RStream) -> f64 {
         match self.mean {
             0.0 => 0.0,
-            ..LARGE => stream.until(|word| self.invert(word, (-self.mean).exp())).into(),
+            ..LARGE => stream.until(|word| self.invert_quickly(word, (-self.mean).exp())).into(),
             _ => self.unaided(stream),
         }
     }

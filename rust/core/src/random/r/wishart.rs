@@ -18,7 +18,7 @@ impl RStream {
         ensure!(df >= p as f64 && df.is_finite(), "df must be at least Sigma's {p} rows, not {df}");
         let diagonal: Vec<_> = (0..p).map(|j| ChiSquared::new(df - j as f64, 0.0)).collect();
         let mut bartlett = try_filled(0.0, &[p, p], "a Wishart draw")?;
-        let mut row = vec![0.0; p];
+        let mut square = Square::new(root, p)?;
         Simd::best().vectorise(
             #[inline(always)]
             || {
@@ -27,7 +27,7 @@ impl RStream {
                         column[j] = diagonal[j].draw(self).sqrt();
                         Normal::new(0.0, 1.0).fill(self, &mut column[..j]);
                     }
-                    square(&bartlett, root, &mut row, draw, control)?;
+                    square.of(&bartlett, draw, control)?;
                 }
                 Ok(())
             },
@@ -35,29 +35,58 @@ impl RStream {
     }
 }
 
-/// The cross-product of `bartlett * root`, as a sum over that product's rows.
-#[inline(always)]
-fn square(
-    bartlett: &[f64],
-    root: &[f64],
-    row: &mut [f64],
-    out: &mut [f64],
-    control: &Control,
-) -> Result<()> {
-    let p = row.len();
-    let add = |sum: &mut [f64], weight: f64, terms: &[f64]| {
-        sum.iter_mut().zip(terms).for_each(|(cell, term)| *cell += weight * term);
-    };
-    out.fill(0.0);
-    for i in 0..p {
-        row.fill(0.0);
-        for k in i..p {
-            add(&mut row[k..], bartlett[k * p + i], &root[k * p + k..]);
+const WIDTH: usize = 8;
+type Lanes = [f64; WIDTH];
+
+/// Finds the cross-product of `bartlett * root`. Rows are padded to whole vectors.
+struct Square {
+    p: usize,
+    root: Vec<Lanes>,
+    row: Vec<Lanes>,
+    sum: Vec<Lanes>,
+}
+
+impl Square {
+    fn new(root: &[f64], p: usize) -> Result<Self> {
+        let width = p.div_ceil(WIDTH);
+        let sum = try_filled([0.0; WIDTH], &[p, width], "a Wishart draw")?;
+        let mut padded = sum.clone();
+        for (to, from) in padded.chunks_exact_mut(width).zip(root.chunks_exact(p)) {
+            to.as_flattened_mut()[..p].copy_from_slice(from);
         }
-        for k in i..p {
-            add(&mut out[k * p + i..(k + 1) * p], row[k], &row[i..]);
-        }
-        control.check()?;
+        Ok(Self { p, root: padded, row: vec![[0.0; WIDTH]; width], sum })
     }
-    Ok(())
+
+    #[inline(always)]
+    fn of(&mut self, bartlett: &[f64], out: &mut [f64], control: &Control) -> Result<()> {
+        let (p, width) = (self.p, self.row.len());
+        self.sum.fill([0.0; WIDTH]);
+        for i in 0..p {
+            for block in i / WIDTH..width {
+                let mut lanes = [0.0; WIDTH];
+                for k in i..p.min((block + 1) * WIDTH) {
+                    add(&mut lanes, bartlett[k * p + i], self.root[k * width + block]);
+                }
+                self.row[block] = lanes;
+            }
+            for block in i / WIDTH..width {
+                for k in i..p {
+                    let weight = self.row.as_flattened()[k];
+                    add(&mut self.sum[k * width + block], weight, self.row[block]);
+                }
+            }
+            control.check()?;
+        }
+        for (to, from) in out.chunks_exact_mut(p).zip(self.sum.chunks_exact(width)) {
+            to.copy_from_slice(&from.as_flattened()[..p]);
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn add(sum: &mut Lanes, weight: f64, terms: Lanes) {
+    for lane in 0..WIDTH {
+        sum[lane] += weight * terms[lane];
+    }
 }
