@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-
 from covary.r_compat import Call, MissingR, RError, RList, base, crosscheck, run_script
 from covary.r_compat._bridge import session
 from covary.r_compat._bridge.compare import Comparison, compare_draws, compare_runs, compare_values

@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-
 from covary.r_compat import MASS, Call, base, crosscheck, mvtnorm
 from covary.r_compat._stream import next_seed, stream
+from numpy.testing import assert_allclose, assert_array_equal
 
 CASES = json.loads((Path(__file__).parent / "recorded" / "random.json").read_text())
 FUNCTIONS = {
@@ -67,6 +66,17 @@ def test_the_numbers_are_live_rs_from_another_seed(case):
 @pytest.mark.parametrize("n", [6, 9, 10, 500])
 def test_mvrnorm_is_live_rs(n, empirical):
     crosscheck(MASS.mvrnorm, n, np.arange(5), covariance(5), empirical=empirical).verify()
+
+
+@pytest.mark.r
+def test_tables_stand_for_matrices_in_live_r():
+    frame = pd.DataFrame(mvtnorm.rmvt(20, covariance(3), 5), columns=list("abc"))
+    crosscheck(mvtnorm.rmvnorm, 5, frame.mean(), frame.cov()).verify()
+    crosscheck(mvtnorm.rmvt, 5, frame.cov(), 3, frame.mean(), "Ksh", rnorm=base.rnorm).verify()
+    crosscheck(mvtnorm.dmvt, pl.DataFrame(frame.to_numpy()), frame.mean(), frame.cov()).verify()
+    crosscheck(MASS.mvrnorm, 1, frame.mean(), frame.cov()).verify()
+    crosscheck(base.rWishart, 2, 4, frame.cov()).verify()
+    crosscheck(base.scale, frame.mask(frame > 2)).verify()
 
 
 def test_mvrnorm_turns_rs_normals_by_the_eigenvectors_up_to_sign():

@@ -11,7 +11,6 @@ import re
 from pathlib import Path
 
 import pytest
-
 from covary import r_compat
 from covary.r_compat._arguments import python_name
 from covary.r_compat._generics import Generic

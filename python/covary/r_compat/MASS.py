@@ -6,14 +6,20 @@ import numpy as np
 import pandas as pd
 
 from covary import _checks
-from covary.r_compat._covariance import names_of, read_centre, read_covariance, spectrum
+from covary.r_compat._covariance import (
+    ON_MATRICES,
+    names_of,
+    read_centre,
+    read_covariance,
+    spectrum,
+)
 from covary.r_compat._mirror import mirror
 from covary.r_compat.base._draws import count, rnorm
 
 __all__ = ["mvrnorm"]
 
 
-@mirror("MASS")
+@mirror("MASS", check=ON_MATRICES)
 def mvrnorm(
     n: int = 1,
     mu: Any = None,

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from covary._input import read_numbers, read_vector
+from covary.r_compat._mirror import Arguments, Call, Check
 
 ROUNDING = float(np.sqrt(np.finfo(float).eps))
 
@@ -58,3 +59,14 @@ def spectrum(covariance: np.ndarray, name: str, tolerance: float) -> tuple[np.nd
             f"{name} must be positive semi-definite, but has the eigenvalue {values[0]:.3g}"
         )
     return np.sqrt(np.maximum(values[::-1], 0)), vectors[:, ::-1]
+
+
+def _as_matrices(arguments: Arguments) -> Arguments:
+    return {
+        name: Call("base::as.matrix", value) if hasattr(value, "columns") else value
+        for name, value in arguments.items()
+    }
+
+
+# A table, such as the result of `frame.cov()`, stands for a matrix in R.
+ON_MATRICES = Check(r_arguments=_as_matrices)

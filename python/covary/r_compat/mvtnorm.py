@@ -12,6 +12,7 @@ from covary import _checks
 from covary._input import read_numbers
 from covary.r_compat._arguments import match_arg
 from covary.r_compat._covariance import (
+    ON_MATRICES,
     ROUNDING,
     names_of,
     read_centre,
@@ -25,7 +26,7 @@ from covary.r_compat.base import _draws
 __all__ = ["dmvnorm", "dmvt", "rmvnorm", "rmvt"]
 
 
-@mirror("mvtnorm")
+@mirror("mvtnorm", check=ON_MATRICES)
 def rmvnorm(
     n: int,
     mean: Any = None,
@@ -52,7 +53,7 @@ def rmvnorm(
     return draws.T if names is None else pd.DataFrame(draws.T, columns=names, copy=False)
 
 
-@mirror("mvtnorm", r_names={"pre0_9_9994": "pre0.9_9994"})
+@mirror("mvtnorm", check=ON_MATRICES, r_names={"pre0_9_9994": "pre0.9_9994"})
 def rmvt(
     n: int,
     sigma: Any = None,
@@ -81,7 +82,7 @@ def rmvt(
     return draws
 
 
-@mirror("mvtnorm")
+@mirror("mvtnorm", check=ON_MATRICES)
 def dmvnorm(
     x: Any, mean: Any = None, sigma: Any = None, log: bool = False, checkSymmetry: bool = True
 ) -> np.ndarray:
@@ -89,7 +90,7 @@ def dmvnorm(
     return _density(x, mean, "mean", sigma, math.inf, log, checkSymmetry)
 
 
-@mirror("mvtnorm")
+@mirror("mvtnorm", check=ON_MATRICES)
 def dmvt(
     x: Any,
     delta: Any = None,

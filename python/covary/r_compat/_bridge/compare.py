@@ -46,7 +46,7 @@ class Comparison(pd.DataFrame):
             raise AssertionError(f"covary does not agree with R:\n{self.to_string(index=False)}")
         return self
 
-    def __bool__(self) -> bool:  # type: ignore[override]
+    def __bool__(self) -> bool:  # type: ignore[override, misc]
         return self.passed
 
 

@@ -50,9 +50,7 @@ def r_stream_from(state: tuple[list[int], int, bool]) -> Iterator[None]:
     """Puts R's generator in a state of ours, and afterwards back as it was."""
     words, position, rounding = state
     seed = np.array([403 if rounding else 10403, position, *words], np.uint32).view(np.intc)
-    before = session.run(
-        _SWAP_SEED, session.interface().IntSexpVector.from_memoryview(memoryview(seed))
-    )
+    before = session.run(_SWAP_SEED, session.interface().IntSexpVector.from_memoryview(seed.data))
     try:
         yield
     finally:

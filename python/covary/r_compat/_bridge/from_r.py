@@ -87,7 +87,7 @@ def _array(value: Any, shape: list[int]) -> Any:
     array = np.asarray(_vector(value)).reshape(shape, order="F")
     if value.typeof.name == "LGLSXP" and array.dtype == object:
         array = np.where(pd.isna(array), np.nan, array).astype(float)
-    labels = [_plain(axis) or None for axis in _attribute(value, "dimnames")]
+    labels: list[Any] = [_plain(axis) or None for axis in _attribute(value, "dimnames")]
     if not any(labels) or len(shape) > 2:
         return array
     return pd.Series(array, *labels) if len(shape) == 1 else pd.DataFrame(array, *labels)

@@ -198,9 +198,9 @@ def _times(series: pd.Series) -> Any:
 
 def _doubles(values: np.ndarray) -> Any:
     filled = np.where(np.isnan(values), _NA_REAL, values)
-    return session.interface().FloatSexpVector.from_memoryview(memoryview(filled))
+    return session.interface().FloatSexpVector.from_memoryview(filled.data)
 
 
 def _integers(values: np.ndarray) -> Any:
     filled = np.where(np.isnan(values), NA_INTEGER, values).astype(np.intc)
-    return session.interface().IntSexpVector.from_memoryview(memoryview(filled))
+    return session.interface().IntSexpVector.from_memoryview(filled.data)

@@ -8,7 +8,7 @@ import numpy as np
 from covary import _checks
 from covary._input import read_vector
 from covary._run import Job
-from covary.r_compat._covariance import read_covariance, upper_root
+from covary.r_compat._covariance import ON_MATRICES, read_covariance, upper_root
 from covary.r_compat._mirror import mirror
 from covary.r_compat._stream import stream
 
@@ -151,7 +151,7 @@ def rpois(n: Any, lambda_: Any) -> np.ndarray:
     return _draw("pois", n, lambda_).astype(np.int64)
 
 
-@mirror("stats")
+@mirror("stats", check=ON_MATRICES)
 def rWishart(n: Any, df: float, Sigma: Any) -> np.ndarray:
     """Wishart draws, as an array of (row, column, draw)."""
     root = upper_root(read_covariance(Sigma, "Sigma"), "Sigma")

@@ -69,7 +69,7 @@ def _given(step: Any, name: str, size: int) -> np.ndarray | None:
 
 def _root_mean_square(values: np.ndarray, present: Any, counts: np.ndarray) -> np.ndarray:
     filled = values if present is True else np.where(present, values, 0)
-    squares = np.vecdot(filled, filled, axis=0)
+    squares = np.vecdot(filled.T, filled.T)
     return np.where(counts > 0, np.sqrt(squares / np.maximum(counts - 1, 1)), np.nan)
 
 

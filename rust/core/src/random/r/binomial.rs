@@ -168,11 +168,7 @@ impl Trials for Hat {
         let (k, n) = (x.trunc(), self.count.n);
         // The remainders that Stirling's leading terms leave out come to less than this.
         let margin = 0.34 / (k.min(n - k).min(self.mode) + 1.0) + 1e-5;
-        let excess = self.stirling(
-            k,
-            #[inline(always)]
-            |x| simd::ln(x),
-        ) - simd::ln(level);
+        let excess = self.stirling(k, simd::ln) - simd::ln(level);
         let found = if self.is_outside(k, level) { REJECTED } else { verdict(excess, margin, k) };
         let found = if (x - x.round_ties_even()).abs() > 1e-5 { found } else { UNSURE };
         if u <= self.areas[0] { self.in_triangle(u, v).trunc() } else { found }

@@ -139,11 +139,7 @@ impl Guess for LargeGamma {
 
     #[inline(always)]
     fn guess(&self, [t, _]: [f64; 2], [u, _]: [f64; 2]) -> (f64, u32) {
-        let excess = self.log_quotient(
-            t,
-            #[inline(always)]
-            |x| simd::ln(x),
-        ) - simd::ln(1.0 - u);
+        let excess = self.log_quotient(t, simd::ln) - simd::ln(1.0 - u);
         let kept = (self.squeeze * u <= t * t * t) | ((self.root(t) > 1e-9) & (excess > 1e-7));
         (self.root(t) * self.root(t), if t >= 0.0 { 2 } else { 3 * u32::from(kept) })
     }

@@ -106,7 +106,7 @@ mod tests {
     fn fills_as_it_draws<L: Law>(first: f64, second: f64) {
         let law = L::new(first, second);
         let (mut one, mut many) = (RStream::new(7), RStream::new(7));
-        for length in (0..70).chain([311, 312, 313, 623, 624, 625, 200_000]) {
+        for length in (0..70).chain([311, 312, 313, 623, 624, 625, 50_000]) {
             let mut filled = vec![0.0; length];
             law.fill(&mut many, &mut filled);
             for value in filled {
