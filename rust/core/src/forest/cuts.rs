@@ -174,12 +174,14 @@ fn score_cuts(leaf: &impl Leaf, left: &[&[f32]], total: &[f64], scores: &mut [f6
     let (left, total) = (&left[..leaf.n_stats()], &total[..leaf.n_stats()]);
     assert!(left.iter().all(|stat| stat.len() == scores.len()));
     for (cut, score) in scores.iter_mut().enumerate() {
-        *score += leaf.score(
+        let first = leaf.score(
             #[inline(always)]
             |stat| left[stat][cut].into(),
-        ) + leaf.score(
+        );
+        let second = leaf.score(
             #[inline(always)]
             |stat| total[stat] - f64::from(left[stat][cut]),
         );
+        *score += first.times(second).ln();
     }
 }

@@ -63,9 +63,9 @@ impl<L: Leaf> Grower<'_, L> {
         let (dim, width) = (self.leaf.dim(), self.leaf.n_stats());
         let zeros = vec![0.0; dim];
         for (&mask, values) in tree.masks.iter().zip(tree.values.chunks(dim)) {
-            self.shifts.push::<L>(mask, values, &zeros);
+            self.shifts.push::<L>(mask, 0.0, values, &zeros);
         }
-        self.stats(&[], &[]);
+        self.flush();
         tree.clear(self.masks);
 
         self.choose_columns();
@@ -79,22 +79,21 @@ impl<L: Leaf> Grower<'_, L> {
         self.grow(tree, rows, 0, histogram);
         tree.relink();
 
-        let (sums, n_leaves) = (self.stats(&tree.masks, &tree.counts), tree.n_leaves());
+        let (mut sums, n_leaves) = (vec![0.0; tree.n_leaves() * width], tree.n_leaves());
+        let sets = Sets { masks: &tree.masks, counts: &tree.counts };
+        self.leaf.stream(self.masks, &mut self.shifts, sets, &mut sums);
         tree.values.resize(n_leaves * dim, 0.0);
         for (index, (values, &mask)) in tree.values.chunks_mut(dim).zip(&tree.masks).enumerate() {
             let stats: Vec<f64> = (0..width).map(|stat| sums[stat * n_leaves + index]).collect();
             self.leaf.draw(&stats, self.rng, values);
-            self.shifts.push::<L>(mask, &zeros, values);
+            self.shifts.push::<L>(mask, 0.0, &zeros, values);
         }
-        self.stats(&[], &[]);
+        self.flush();
     }
 
-    /// Applies the shifts, and returns the sets' statistics as (statistic, set).
-    fn stats(&mut self, masks: &[Mask], counts: &[u32]) -> Vec<f64> {
-        let mut sums = vec![0.0; masks.len() * self.leaf.n_stats()];
-        self.leaf.stream(self.masks, &self.shifts, Sets { masks, counts }, &mut sums);
+    fn flush(&mut self) {
+        self.leaf.flush(self.masks, &mut self.shifts);
         self.shifts.clear();
-        sums
     }
 
     fn choose_columns(&mut self) {
@@ -162,7 +161,11 @@ impl<L: Leaf> Grower<'_, L> {
             || {
                 cuts.find(node, *leaf, self.settings.grid.max(1), rng);
                 let odds = cuts.weight * (1.0 / prior.splits[depth] - 1.0);
-                draw_by_score(&mut cuts.scores, odds.ln() + leaf.score(|stat| stats[stat]), rng)
+                draw_by_score(
+                    &mut cuts.scores,
+                    odds.ln() + leaf.score(|stat| stats[stat]).ln(),
+                    rng,
+                )
             },
         )?;
         Some(cuts.split(node, *leaf, cut, rng))

@@ -7,10 +7,10 @@ use super::{
 };
 use crate::{
     Result,
-    leaf::{Leaf, Sets, Shifts},
+    leaf::{Leaf, Score, Shifts},
     random::{Rng, exponential},
     run::Control,
-    simd::{Mask, Masks, ln},
+    simd::{Mask, Masks},
 };
 
 /// Buffers that last across steps, so that a step allocates nothing.
@@ -44,7 +44,7 @@ impl Forest {
             std::mem::swap(&mut work.spent, &mut work.cells.scratch);
             control.check()
         });
-        leaf.stream(masks, &work.shifts, Sets::default(), &mut []);
+        leaf.flush(masks, &mut work.shifts);
         work.settle(masks);
         finished
     }
@@ -77,7 +77,7 @@ impl Workspace {
         let (n_cells, width, dim) = (self.cells.links.len(), leaf.n_stats(), leaf.dim());
         leaf.stream(
             masks,
-            &self.shifts,
+            &mut self.shifts,
             self.cells.sets(),
             zeroed(&mut self.sums, n_cells * width),
         );
@@ -100,10 +100,21 @@ impl Workspace {
     #[inline(always)]
     fn log_ratio<L: Leaf>(&self, leaf: &L, proposal: &Proposal) -> f64 {
         let width = leaf.n_stats();
-        let score = |stats: &[f64], index: usize| leaf.score(|stat| stats[index * width + stat]);
-        let new: f64 = proposal.new.clone().map(|index| score(&self.new, index)).sum();
-        let old: f64 = proposal.old.clone().map(|index| score(&self.old, index)).sum();
-        ln(proposal.odds) + new - old
+        let mut scores = [Score::from_log(0.0); 2];
+        let trees = [(&self.new, proposal.new.clone()), (&self.old, proposal.old.clone())];
+        for (score, (stats, leaves)) in scores.iter_mut().zip(trees) {
+            for index in leaves {
+                let stats = &stats[index * width..][..width];
+                *score = score
+                    .times(leaf.score(
+                        #[inline(always)]
+                        |stat| stats[stat],
+                    ))
+                    .bounded();
+            }
+        }
+        let odds = proposal.odds.clamp(1e-50, 1e50);
+        scores[0].over(scores[1].times(Score { log: 0.0, shrink: odds * odds })).ln()
     }
 
     #[inline(always)]
@@ -113,7 +124,7 @@ impl Workspace {
         let leaves = tree.values.chunks_exact_mut(dim).zip(self.old.chunks_exact(width));
         for ((values, stats), &mask) in leaves.zip(&tree.masks) {
             leaf.draw(stats, rng, drawn);
-            self.shifts.push::<L>(mask, values, drawn);
+            self.shifts.push::<L>(mask, stats[0], values, drawn);
             values.copy_from_slice(drawn);
         }
     }
@@ -132,10 +143,12 @@ impl Workspace {
         for (values, stats) in drawn.chunks_exact_mut(dim).zip(self.new.chunks_exact(width)) {
             leaf.draw(stats, rng, values);
         }
-        for (&Link { old, new }, &mask) in cells.links.iter().zip(&cells.masks) {
+        for ((&Link { old, new }, &mask), &size) in
+            cells.links.iter().zip(&cells.masks).zip(&self.sums)
+        {
             let (old, new) =
                 (&tree.values[old as usize * dim..][..dim], &drawn[new as usize * dim..][..dim]);
-            self.shifts.push::<L>(mask, old, new);
+            self.shifts.push::<L>(mask, size, old, new);
         }
         tree.values.clear();
         tree.values.extend_from_slice(drawn);

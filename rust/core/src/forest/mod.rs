@@ -61,6 +61,14 @@ impl Forest {
         self.trees.iter_mut().map(|tree| tree.values.as_mut_slice())
     }
 
+    /// The mean over the rows of their sum of one of the leaves' values.
+    pub fn mean(&self, value: usize) -> f64 {
+        let leaves =
+            self.trees.iter().flat_map(|tree| tree.counts.iter().zip(tree.values.chunks(self.dim)));
+        leaves.map(|(&count, values)| f64::from(count) * values[value]).sum::<f64>()
+            / self.masks.n_rows() as f64
+    }
+
     /// Sets `out` to each row's sum of one of the leaves' values, in full precision.
     pub fn sum_into(&self, value: usize, out: &mut Vec<f64>) {
         out.clear();

@@ -2,15 +2,17 @@
 
 use nalgebra::Dim;
 
-use super::{Gaussian, Leaf, Sets, Shifts};
+use super::{Axis, Gaussian, Leaf, Score, Sets, Shifts};
 use crate::{
     Result,
     random::{Rng, normal},
-    simd::{Add, Blocks, Masks, ln},
+    simd::{Add, Blocks, Masks},
 };
 
 /// A basis value smaller than this says nothing, and would overflow a residual divided by it.
 const NEGLIGIBLE: f64 = 1e-15;
+/// A set with a smaller share of the weight would lose digits if its sums came by subtraction.
+const LEAST_DERIVED: f64 = 1.0 / 64.0;
 
 /// The statistics are the total weight, then each outcome's weighted sum of residuals.
 ///
@@ -18,23 +20,76 @@ const NEGLIGIBLE: f64 = 1e-15;
 /// known at compile time where it is 1.
 pub struct Constant<D> {
     dim: D,
-    precisions: Vec<f64>,
-    residuals: Vec<Blocks>,
-    starts: Vec<Blocks>,
+    outcomes: Vec<Outcome>,
     weights: Option<Blocks>,
+    total_weight: f64,
     reciprocals: Vec<f64>,
+}
+
+/// One set of every pass costs nothing: its shift goes into `offset`, and its sum is what the
+/// others leave of `total`. That saves two of the six masks that an average tree takes.
+struct Outcome {
+    axis: Axis,
+    /// The residuals, less `offset`.
+    residuals: Blocks,
+    offset: f64,
+    /// The weighted sum of `residuals`, or NaN until the next pass counts it.
+    total: f64,
+    start: Blocks,
+}
+
+impl Outcome {
+    /// Takes the last shift out of all the others, and returns how many are left to apply.
+    #[inline(always)]
+    fn defer_last(&mut self, by: &mut [f32], sizes: &[f64]) -> usize {
+        let Some((&mut last, others)) = by.split_last_mut() else { return 0 };
+        self.offset += f64::from(last);
+        for (by, size) in others.iter_mut().zip(sizes) {
+            *by -= last;
+            self.total += size * f64::from(*by);
+        }
+        others.len()
+    }
+
+    fn recount(&mut self, masks: &Masks, weights: Option<&Blocks>) {
+        let mut total = [0.0];
+        masks.sum(&mut self.residuals, weights, &[Masks::ALL], &mut total);
+        self.total = total[0];
+    }
 }
 
 impl<D: Dim> Constant<D> {
     pub fn new(dim: D, n_rows: usize) -> Result<Self> {
+        let outcome = |_| {
+            let (residuals, start) = (Blocks::zeros(n_rows)?, Blocks::zeros(n_rows)?);
+            Ok(Outcome { axis: Axis::default(), residuals, offset: 0.0, total: f64::NAN, start })
+        };
+        let outcomes = (0..dim.value()).map(outcome).collect::<Result<_>>()?;
         Ok(Self {
             dim,
-            precisions: vec![0.0; dim.value()],
-            residuals: Blocks::several(dim.value(), n_rows)?,
-            starts: Blocks::several(dim.value(), n_rows)?,
+            outcomes,
             weights: None,
+            total_weight: n_rows as f64,
             reciprocals: Vec::new(),
         })
+    }
+
+    /// Writes each set's total weight, and returns how many sets, from the first, must be summed.
+    #[inline(always)]
+    fn weigh(&mut self, masks: &Masks, sets: Sets, out: &mut [f64]) -> usize {
+        let (last, least) = (out.len() - 1, LEAST_DERIVED * self.total_weight);
+        let Some(weights) = &mut self.weights else {
+            sets.total(masks, None, 1.0, out);
+            return last + usize::from(out[last] < least);
+        };
+        masks.sum(weights, None, &sets.masks[..last], out);
+        let rest = self.total_weight - out[..last].iter().sum::<f64>();
+        if rest > least {
+            out[last] = rest;
+            return last;
+        }
+        masks.sum(weights, None, &sets.masks[last..], &mut out[last..]);
+        last + 1
     }
 }
 
@@ -55,13 +110,39 @@ impl<D: Dim> Leaf for Constant<D> {
     }
 
     #[inline(always)]
-    fn stream(&mut self, masks: &Masks, shifts: &Shifts, sets: Sets, out: &mut [f64]) {
-        let n_sets = sets.masks.len();
-        for k in 0..self.dim() {
-            let sums = (sets.masks, &mut out[(1 + k) * n_sets..]);
-            masks.stream::<Add>(&mut self.residuals[k], self.weights.as_ref(), shifts.of(k), sums);
+    fn stream(&mut self, masks: &Masks, shifts: &mut Shifts, sets: Sets, out: &mut [f64]) {
+        let (n_sets, dim) = (sets.masks.len(), self.dim());
+        let (sizes, out) = out.split_at_mut(n_sets);
+        let summed = &sets.masks[..self.weigh(masks, sets, sizes)];
+        for (k, outcome) in self.outcomes[..dim].iter_mut().enumerate() {
+            if outcome.total.is_nan() {
+                outcome.recount(masks, self.weights.as_ref());
+            }
+            let (by, sums) = (&mut shifts.by[k], &mut out[k * n_sets..][..n_sets]);
+            let shifted = &shifts.masks[..outcome.defer_last(by, &shifts.sizes)];
+            masks.stream::<Add>(
+                &mut outcome.residuals,
+                self.weights.as_ref(),
+                (shifted, by),
+                (summed, sums),
+            );
+            let mut rest = outcome.total;
+            for (sum, size) in sums.iter_mut().zip(&*sizes) {
+                rest -= *sum;
+                *sum += outcome.offset * size;
+            }
+            sums[n_sets - 1] += if summed.len() < n_sets { rest } else { 0.0 };
         }
-        sets.total(masks, self.weights.as_mut(), 1.0, out);
+    }
+
+    fn flush(&mut self, masks: &Masks, shifts: &mut Shifts) {
+        for (k, outcome) in self.outcomes.iter_mut().enumerate() {
+            let offset = (&[Masks::ALL][..], &[std::mem::take(&mut outcome.offset) as f32][..]);
+            for shifts in [shifts.of(k), offset] {
+                masks.stream::<Add>(&mut outcome.residuals, None, shifts, (&[], &mut []));
+            }
+            outcome.total = f64::NAN;
+        }
     }
 
     #[inline(always)]
@@ -72,36 +153,40 @@ impl<D: Dim> Leaf for Constant<D> {
     }
 
     #[inline(always)]
-    fn score(&self, stat: impl Fn(usize) -> f64) -> f64 {
-        let mut score = 0.0;
-        for (k, unit) in self.precisions[..self.dim()].iter().enumerate() {
-            let (precision, pull) = (1.0 + unit * stat(0), unit * stat(1 + k));
-            score += pull * pull / precision - ln(precision);
+    fn score(&self, stat: impl Fn(usize) -> f64) -> Score {
+        let mut score = Score::from_log(0.0);
+        for (k, outcome) in self.outcomes[..self.dim()].iter().enumerate() {
+            let Axis { precision, variance } = outcome.axis;
+            let (shrink, pull) = (1.0 + precision * variance * stat(0), precision * stat(1 + k));
+            let own = Score { log: 0.5 * variance * pull * pull / shrink, shrink };
+            score = if k == 0 { own } else { score.times(own).bounded() };
         }
-        0.5 * score
+        score
     }
 
     #[inline(always)]
     fn draw(&self, stats: &[f64], rng: &mut Rng, values: &mut [f64]) {
-        for (k, unit) in self.precisions[..self.dim()].iter().enumerate() {
-            let variance = (1.0 + unit * stats[0]).recip();
-            values[k] = unit * stats[1 + k] * variance + normal(rng) * variance.sqrt();
+        for (k, outcome) in self.outcomes[..self.dim()].iter().enumerate() {
+            let Axis { precision, variance } = outcome.axis;
+            let variance = variance / (1.0 + precision * variance * stats[0]);
+            values[k] = precision * stats[1 + k] * variance + normal(rng) * variance.sqrt();
         }
     }
 
     fn row_factors(&self, stat: usize) -> ([Option<&Blocks>; 2], f32) {
-        ([self.weights.as_ref(), stat.checked_sub(1).map(|k| &self.residuals[k])], 1.0)
+        ([self.weights.as_ref(), stat.checked_sub(1).map(|k| &self.outcomes[k].residuals)], 1.0)
     }
 }
 
 impl<D: Dim> Gaussian for Constant<D> {
     fn set_design(&mut self, weights: Option<&[f64]>, basis: &[Vec<f64>]) -> Result<()> {
         self.reciprocals.clear();
-        let previous = self.weights.take();
+        let (previous, n_rows) = (self.weights.take(), self.outcomes[0].start.len());
+        self.total_weight = n_rows as f64;
         if weights.is_none() && basis.is_empty() {
             return Ok(());
         }
-        let mut column = previous.map_or_else(|| Blocks::zeros(self.residuals[0].len()), Ok)?;
+        let mut column = previous.map_or_else(|| Blocks::zeros(n_rows), Ok)?;
         match weights {
             Some(weights) => column.assign(weights.iter().copied()),
             None => column.fill(1.0),
@@ -111,24 +196,26 @@ impl<D: Dim> Gaussian for Constant<D> {
             let reciprocal = |b: &f64| if b.abs() < NEGLIGIBLE { 0.0 } else { b.recip() };
             self.reciprocals.extend(basis.iter().map(reciprocal));
         }
+        self.total_weight = column.iter().map(|&weight| f64::from(weight)).sum();
         self.weights = Some(column);
         Ok(())
     }
 
-    fn set_outcome(&mut self, outcome: usize, residual: &[f64], precision: f64) {
-        self.precisions[outcome] = precision;
-        let column = &mut self.residuals[outcome];
+    fn set_outcome(&mut self, outcome: usize, residual: &[f64], axis: Axis) {
+        let outcome = &mut self.outcomes[outcome];
         match self.reciprocals.is_empty() {
-            true => column.assign(residual.iter().copied()),
-            false => column.assign(residual.iter().zip(&self.reciprocals).map(|(r, b)| r * b)),
+            true => outcome.start.assign(residual.iter().copied()),
+            false => {
+                outcome.start.assign(residual.iter().zip(&self.reciprocals).map(|(r, b)| r * b))
+            }
         }
-        self.starts[outcome].copy_from_slice(column);
+        outcome.residuals.copy_from_slice(&outcome.start);
+        (outcome.axis, outcome.offset, outcome.total) = (axis, 0.0, f64::NAN);
     }
 
     fn add_change(&self, value: usize, factor: f64, out: &mut [f64]) {
-        for ((out, &start), &now) in
-            out.iter_mut().zip(&*self.starts[value]).zip(&*self.residuals[value])
-        {
+        let Outcome { start, residuals, .. } = &self.outcomes[value];
+        for ((out, &start), &now) in out.iter_mut().zip(&**start).zip(&**residuals) {
             *out += factor * (f64::from(start) - f64::from(now));
         }
     }

@@ -6,10 +6,12 @@
 mod constant;
 mod rate;
 mod regression;
+mod score;
 
 pub use constant::Constant;
 pub use rate::Rate;
 pub use regression::Regression;
+pub use score::Score;
 
 use crate::{
     random::Rng,
@@ -17,21 +19,26 @@ use crate::{
 };
 
 /// Changes to leaf values that the working columns have not yet seen.
+///
+/// The masks divide all the rows between them, or there are none.
 #[derive(Clone, Debug, Default)]
 pub struct Shifts {
     pub masks: Vec<Mask>,
+    /// The first statistic of each mask's rows. [`Leaf::flush`] does not need it.
+    pub sizes: Vec<f64>,
     /// For each of a leaf's values, its [`Leaf::shift`] on each mask.
     pub by: Vec<Vec<f32>>,
 }
 
 impl Shifts {
     pub fn new(dim: usize) -> Self {
-        Self { masks: Vec::new(), by: vec![Vec::new(); dim] }
+        Self { masks: Vec::new(), sizes: Vec::new(), by: vec![Vec::new(); dim] }
     }
 
     #[inline(always)]
-    pub fn push<L: Leaf>(&mut self, mask: Mask, old: &[f64], new: &[f64]) {
+    pub fn push<L: Leaf>(&mut self, mask: Mask, size: f64, old: &[f64], new: &[f64]) {
         self.masks.push(mask);
+        self.sizes.push(size);
         for ((by, &old), &new) in self.by[..old.len()].iter_mut().zip(old).zip(new) {
             by.push(L::shift(old, new));
         }
@@ -40,6 +47,7 @@ impl Shifts {
     #[inline(always)]
     pub fn clear(&mut self) {
         self.masks.clear();
+        self.sizes.clear();
         self.by.iter_mut().for_each(Vec::clear);
     }
 
@@ -49,7 +57,7 @@ impl Shifts {
     }
 }
 
-/// Disjoint sets of rows, and their sizes.
+/// Sets that divide all the rows between them, and their sizes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sets<'a> {
     pub masks: &'a [Mask],
@@ -77,11 +85,15 @@ pub trait Leaf: Send + Sync {
     /// What a working column needs when a value goes from `old` to `new`.
     fn shift(old: f64, new: f64) -> f32;
     /// Applies `shifts`, then writes each set's statistics into zeroed `out`, as (statistic, set).
-    fn stream(&mut self, masks: &Masks, shifts: &Shifts, sets: Sets, out: &mut [f64]);
+    fn stream(&mut self, masks: &Masks, shifts: &mut Shifts, sets: Sets, out: &mut [f64]);
+    /// Applies `shifts`, and leaves the working columns fit to be read.
+    fn flush(&mut self, masks: &Masks, shifts: &mut Shifts) {
+        self.stream(masks, shifts, Sets::default(), &mut []);
+    }
     /// Makes `stats` what they would be if their rows' leaf held zeros and not `values`.
     fn withdraw(&self, stats: &mut [f64], values: &[f64]);
-    /// The log marginal likelihood, less terms that add over rows. `stat(i)` is statistic `i`.
-    fn score(&self, stat: impl Fn(usize) -> f64) -> f64;
+    /// The marginal likelihood, less factors that multiply over rows. `stat(i)` is statistic `i`.
+    fn score(&self, stat: impl Fn(usize) -> f64) -> Score;
     fn draw(&self, stats: &[f64], rng: &mut Rng, values: &mut [f64]);
     /// Statistic `stat` of each row, as the product of two optional columns and a constant.
     fn row_factors(&self, stat: usize) -> ([Option<&Blocks>; 2], f32);
@@ -91,14 +103,22 @@ pub trait Leaf: Send + Sync {
     }
 }
 
-/// A leaf for independent normal outcomes, whose values have standard normal priors.
+/// The scales of one outcome.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Axis {
+    /// Of a residual of weight 1.
+    pub precision: f64,
+    /// Of a leaf's value, in the prior.
+    pub variance: f64,
+}
+
+/// A leaf for independent normal outcomes, whose values have independent normal priors.
 ///
 /// Values are laid out as (basis column, outcome).
 pub trait Gaussian: Leaf {
     /// Sets the rows' weights and the columns that multiply the values; none means a constant.
     fn set_design(&mut self, weights: Option<&[f64]>, basis: &[Vec<f64>]) -> crate::Result<()>;
-    /// Sets one outcome's residuals, and their precision at weight 1.
-    fn set_outcome(&mut self, outcome: usize, residual: &[f64], precision: f64);
+    fn set_outcome(&mut self, outcome: usize, residual: &[f64], axis: Axis);
     /// Adds `factor` times the change in each row's sum of value `value`, since `set_outcome`.
     fn add_change(&self, value: usize, factor: f64, out: &mut [f64]);
 }

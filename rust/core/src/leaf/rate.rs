@@ -1,6 +1,6 @@
 //! The log-linear leaf (Murray 2021): trees multiply a rate, and each factor has a gamma prior.
 
-use super::{Leaf, Sets, Shifts};
+use super::{Leaf, Score, Sets, Shifts};
 use crate::{
     Result,
     random::{Rng, exponential, gamma},
@@ -80,7 +80,7 @@ impl Leaf for Rate {
     }
 
     #[inline(always)]
-    fn stream(&mut self, masks: &Masks, shifts: &Shifts, sets: Sets, out: &mut [f64]) {
+    fn stream(&mut self, masks: &Masks, shifts: &mut Shifts, sets: Sets, out: &mut [f64]) {
         let (exposures, counts) = out.split_at_mut(sets.masks.len());
         masks.stream::<Multiply>(
             &mut self.rates,
@@ -97,9 +97,11 @@ impl Leaf for Rate {
     }
 
     #[inline(always)]
-    fn score(&self, stat: impl Fn(usize) -> f64) -> f64 {
+    fn score(&self, stat: impl Fn(usize) -> f64) -> Score {
         let shape = self.shape + stat(1);
-        self.log_normaliser + ln_gamma(shape) - shape * ln(self.rate + stat(0).max(0.0))
+        Score::from_log(
+            self.log_normaliser + ln_gamma(shape) - shape * ln(self.rate + stat(0).max(0.0)),
+        )
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Gaussian, Leaf, Sets, Shifts};
+use super::{Axis, Gaussian, Leaf, Score, Sets, Shifts};
 use crate::{
     Result,
     random::{Canonical, Rng, triangle},
@@ -11,7 +11,7 @@ use crate::{
 
 /// The statistics are the lower triangle of B'WB, then B'Wr as (basis column, outcome).
 pub struct Regression {
-    precisions: Vec<f64>,
+    axes: Vec<Axis>,
     basis: Vec<Blocks>,
     weighted: Vec<Blocks>,
     products: Vec<Blocks>,
@@ -25,7 +25,7 @@ impl Regression {
     pub fn new(n_basis: usize, n_outcomes: usize, n_rows: usize) -> Result<Self> {
         let columns = |count| Blocks::several(count, n_rows);
         Ok(Self {
-            precisions: vec![0.0; n_outcomes],
+            axes: vec![Axis::default(); n_outcomes],
             basis: columns(n_basis)?,
             weighted: columns(n_basis)?,
             products: columns(triangle(n_basis, 0))?,
@@ -37,26 +37,27 @@ impl Regression {
 
     #[inline(always)]
     fn value(&self, column: usize, outcome: usize) -> usize {
-        column * self.precisions.len() + outcome
+        column * self.axes.len() + outcome
     }
 
-    /// One outcome's posterior, and its precision times its mean.
+    /// One outcome's posterior, in units of the prior sd, and its precision times its mean.
     #[inline]
     fn posterior(
         &self,
         outcome: usize,
         stat: &impl Fn(usize) -> f64,
     ) -> (Canonical, SmallVec<[f64; 8]>) {
-        let (unit, n_basis) = (self.precisions[outcome], self.basis.len());
+        let (Axis { precision, variance }, n_basis) = (self.axes[outcome], self.basis.len());
+        let (unit, per_sd) = (precision * variance, precision * variance.sqrt());
         let cell =
             |row, column| unit * stat(triangle(row, column)) + f64::from(u8::from(row == column));
-        let pull = |column| unit * stat(self.products.len() + self.value(column, outcome));
+        let pull = |column| per_sd * stat(self.products.len() + self.value(column, outcome));
         (Canonical::new(n_basis, 1.0, cell), (0..n_basis).map(pull).collect())
     }
 
     #[inline(always)]
     fn refresh_residuals(&mut self, outcome: usize) {
-        let falls = self.falls[outcome..].iter().step_by(self.precisions.len());
+        let falls = self.falls[outcome..].iter().step_by(self.axes.len());
         let residuals = &mut *self.residuals[outcome];
         residuals.copy_from_slice(&self.starts[outcome]);
         for (basis, falls) in self.basis.iter().zip(falls) {
@@ -81,7 +82,7 @@ impl Leaf for Regression {
         (old - new) as f32
     }
 
-    fn stream(&mut self, masks: &Masks, shifts: &Shifts, sets: Sets, out: &mut [f64]) {
+    fn stream(&mut self, masks: &Masks, shifts: &mut Shifts, sets: Sets, out: &mut [f64]) {
         let n_sets = sets.masks.len();
         for (value, falls) in self.falls.iter_mut().enumerate() {
             masks.stream::<Add>(falls, None, shifts.of(value), (&[], &mut []));
@@ -89,7 +90,7 @@ impl Leaf for Regression {
         for (stat, products) in self.products.iter_mut().enumerate() {
             masks.sum(products, None, sets.masks, &mut out[stat * n_sets..]);
         }
-        for outcome in 0..self.precisions.len() {
+        for outcome in 0..self.axes.len() {
             masks.simd().vectorise(
                 #[inline(always)]
                 || self.refresh_residuals(outcome),
@@ -103,8 +104,8 @@ impl Leaf for Regression {
 
     fn withdraw(&self, stats: &mut [f64], values: &[f64]) {
         let (gram, pulls) = stats.split_at_mut(self.products.len());
-        for (row, pulls) in pulls.chunks_mut(self.precisions.len()).enumerate() {
-            for (column, values) in values.chunks(self.precisions.len()).enumerate() {
+        for (row, pulls) in pulls.chunks_mut(self.axes.len()).enumerate() {
+            for (column, values) in values.chunks(self.axes.len()).enumerate() {
                 let cell = gram[triangle(row.max(column), row.min(column))];
                 pulls.iter_mut().zip(values).for_each(|(pull, value)| *pull += cell * value);
             }
@@ -112,27 +113,27 @@ impl Leaf for Regression {
     }
 
     #[inline]
-    fn score(&self, stat: impl Fn(usize) -> f64) -> f64 {
+    fn score(&self, stat: impl Fn(usize) -> f64) -> Score {
         let score = |outcome| {
             let (posterior, mut pull) = self.posterior(outcome, &stat);
             posterior.whiten(&mut pull);
             0.5 * pull.iter().map(|z| z * z).sum::<f64>() - posterior.half_log_determinant()
         };
-        (0..self.precisions.len()).map(score).sum()
+        Score::from_log((0..self.axes.len()).map(score).sum())
     }
 
     fn draw(&self, stats: &[f64], rng: &mut Rng, values: &mut [f64]) {
-        for outcome in 0..self.precisions.len() {
+        for outcome in 0..self.axes.len() {
             let (posterior, mut drawn) = self.posterior(outcome, &|stat| stats[stat]);
             posterior.draw(rng, &mut drawn);
             for (column, &value) in drawn.iter().enumerate() {
-                values[self.value(column, outcome)] = value;
+                values[self.value(column, outcome)] = value * self.axes[outcome].variance.sqrt();
             }
         }
     }
 
     fn row_factors(&self, stat: usize) -> ([Option<&Blocks>; 2], f32) {
-        let n_outcomes = self.precisions.len();
+        let n_outcomes = self.axes.len();
         match stat.checked_sub(self.products.len()) {
             None => ([Some(&self.products[stat]), None], 1.0),
             Some(v) => {
@@ -164,13 +165,10 @@ impl Gaussian for Regression {
         Ok(())
     }
 
-    fn set_outcome(&mut self, outcome: usize, residual: &[f64], precision: f64) {
-        self.precisions[outcome] = precision;
+    fn set_outcome(&mut self, outcome: usize, residual: &[f64], axis: Axis) {
+        self.axes[outcome] = axis;
         self.starts[outcome].assign(residual.iter().copied());
-        self.falls[outcome..]
-            .iter_mut()
-            .step_by(self.precisions.len())
-            .for_each(|falls| falls.fill(0.0));
+        self.falls[outcome..].iter_mut().step_by(self.axes.len()).for_each(|falls| falls.fill(0.0));
     }
 
     fn add_change(&self, value: usize, factor: f64, out: &mut [f64]) {

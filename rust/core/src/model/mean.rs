@@ -94,23 +94,23 @@ impl<L: Gaussian> MeanForest<L> {
     }
 
     fn update_trees(&mut self, state: &mut State, control: &Control) -> Result<()> {
-        let axes = Whitening::new(&self.part.leaf_cov, state.precision(), &self.part.outcomes)?;
+        let frame = Whitening::new(&self.part.leaf_cov, state.precision(), &self.part.outcomes)?;
         if self.design.replace(state.weights_version()) != Some(state.weights_version()) {
             self.leaf.set_design(state.weights(), &self.part.basis)?;
         }
-        for (axis, &precision) in axes.precisions.iter().enumerate() {
-            state.combine(axes.project.row(axis).iter().copied(), &mut self.scratch);
-            self.leaf.set_outcome(axis, &self.scratch, precision);
+        for (axis, &scales) in frame.axes.iter().enumerate() {
+            state.combine(frame.project.row(axis).iter().copied(), &mut self.scratch);
+            self.leaf.set_outcome(axis, &self.scratch, scales);
         }
-        transform(&axes.whiten, self.trees.forest.values_mut());
+        transform(&frame.whiten, self.trees.forest.values_mut());
         let finished = self.trees.update(&mut self.leaf, state, control);
-        transform(&axes.colour, self.trees.forest.values_mut());
+        transform(&frame.colour, self.trees.forest.values_mut());
 
         let n_outcomes = self.part.outcomes.len();
         for value in 0..self.fit.len() {
             let outcome = value % n_outcomes;
             self.scratch.fill(0.0);
-            for (axis, &factor) in axes.colour.row(outcome).iter().enumerate() {
+            for (axis, &factor) in frame.colour.row(outcome).iter().enumerate() {
                 self.leaf.add_change(value - outcome + axis, factor, &mut self.scratch);
             }
             self.absorb(value, state);

@@ -124,7 +124,9 @@ impl RateForest {
         }
     }
 
+    /// "level" is the mean of the sum over the rows, which trades against a model's intercept.
     pub fn record(&self, trace: &mut Trace) -> Result<()> {
+        trace.push("level", &[self.trees.forest.mean(0)])?;
         self.trees.record(trace)
     }
 

@@ -21,6 +21,8 @@ pub trait Lanes: Copy {
     /// `a * b` where the bit is set, and `a` elsewhere.
     fn multiply_where(self, bits: &[u8], a: Self::F32, b: Self::F32) -> Self::F32;
     fn add_where_f64(self, bits: u8, a: Self::F64, b: f64) -> Self::F64;
+    /// Adds the upper half to the lower until one lane is left.
+    fn total(self, values: &[f32; 32]) -> f32;
     /// The bits of the codes from `low` to `low + width`.
     fn in_range(self, codes: &[u8; 64], low: u8, width: u8) -> u64;
     /// The bits of the codes whose own bit is set in `set`.
@@ -85,6 +87,14 @@ impl Lanes for Portable {
     fn add_where_f64(self, bits: u8, a: Self::F64, b: f64) -> Self::F64 {
         let set = &EXPANDED[usize::from(bits)].0;
         from_fn(|i| a[i] + f64::from_bits(b.to_bits() & i64::from(set[i] as i32) as u64))
+    }
+
+    #[inline(always)]
+    fn total(self, values: &[f32; 32]) -> f32 {
+        let a: [f32; 16] = from_fn(|i| values[i] + values[i + 16]);
+        let b: [f32; 8] = from_fn(|i| a[i] + a[i + 8]);
+        let c: [f32; 4] = from_fn(|i| b[i] + b[i + 4]);
+        (c[0] + c[2]) + (c[1] + c[3])
     }
 
     #[inline(always)]

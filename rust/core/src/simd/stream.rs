@@ -31,7 +31,7 @@ impl Operation for Multiply {
 }
 
 /// The sets that one pass sums; more take further passes.
-const SETS_PER_PASS: usize = 16;
+const SETS_PER_PASS: usize = 6;
 /// Sums move from `f32` to `f64` after this many blocks, when each lane holds 256 terms.
 const BLOCKS_PER_FLUSH: usize = 32;
 
@@ -42,11 +42,8 @@ struct Partial([f32; 32]);
 
 impl Partial {
     #[inline(always)]
-    fn total(&self) -> f64 {
-        let a: [f32; 16] = std::array::from_fn(|i| self.0[i] + self.0[i + 16]);
-        let b: [f32; 8] = std::array::from_fn(|i| a[i] + a[i + 8]);
-        let c: [f32; 4] = std::array::from_fn(|i| b[i] + b[i + 4]);
-        f64::from((c[0] + c[2]) + (c[1] + c[3]))
+    fn total<L: Lanes>(&self, lanes: L) -> f64 {
+        lanes.total(&self.0).into()
     }
 }
 
@@ -105,7 +102,7 @@ impl Masks {
             self.pass_block::<O, L>(lanes, block, values, pass, partials);
             if (block + 1) % BLOCKS_PER_FLUSH == 0 || block + 1 == n_blocks {
                 for (sum, partial) in sums.iter_mut().zip(&mut *partials) {
-                    *sum += partial.total();
+                    *sum += partial.total(lanes);
                     *partial = Partial::zeroed();
                 }
             }

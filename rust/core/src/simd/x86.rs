@@ -45,6 +45,14 @@ fn in_set_32(V3 { avx2, .. }: V3, codes: __m256i, set: &[u8; 32]) -> __m256i {
     avx2._mm256_cmpeq_epi8(found, bit)
 }
 
+#[inline(always)]
+fn total_16(V3 { sse, avx, .. }: V3, [low, high]: [__m256; 2]) -> f32 {
+    let [low, high] = cast(avx._mm256_add_ps(low, high));
+    let four = sse._mm_add_ps(low, high);
+    let [first, second, _, _]: [f32; 4] = cast(sse._mm_add_ps(four, sse._mm_movehl_ps(four, four)));
+    first + second
+}
+
 impl Lanes for V3 {
     const WIDTH: usize = 8;
     const HELD: usize = 8;
@@ -81,6 +89,12 @@ impl Lanes for V3 {
             self.avx._mm256_add_pd(a[0], self.avx._mm256_and_pd(b, low)),
             self.avx._mm256_add_pd(a[1], self.avx._mm256_and_pd(b, high)),
         ]
+    }
+
+    #[inline(always)]
+    fn total(self, values: &[f32; 32]) -> f32 {
+        let [a, b, c, d] = cast(*values);
+        total_16(self, [self.avx._mm256_add_ps(a, c), self.avx._mm256_add_ps(b, d)])
     }
 
     #[inline(always)]
@@ -125,6 +139,12 @@ impl Lanes for V4 {
     #[inline(always)]
     fn add_where_f64(self, bits: u8, a: __m512d, b: f64) -> __m512d {
         self.avx512f._mm512_mask_add_pd(a, bits, a, self.avx512f._mm512_set1_pd(b))
+    }
+
+    #[inline(always)]
+    fn total(self, values: &[f32; 32]) -> f32 {
+        let [low, high] = cast(*values);
+        total_16(*self, cast(self.avx512f._mm512_add_ps(low, high)))
     }
 
     #[inline(always)]
