@@ -11,6 +11,9 @@ use crate::{
     random::{Rng, below},
 };
 
+/// Scores are padded to a multiple of this.
+pub const LANES: usize = 16;
+
 /// One column's cuts with the missing rows on one side: a cut follows each of some codes in order.
 #[derive(Clone, Copy, Debug)]
 struct Run {
@@ -46,6 +49,11 @@ impl NodeData<'_> {
     }
 
     #[inline(always)]
+    fn has_levels(&self, candidate: usize) -> bool {
+        matches!(self.prior.column(self.column(candidate)).bins, Bins::Levels(_))
+    }
+
+    #[inline(always)]
     fn stat(&self, candidate: usize, code: u32, stat: usize) -> f32 {
         self.bins((stat + 1) / 4, candidate)[code as usize].0[(stat + 1) % 4]
     }
@@ -58,7 +66,7 @@ pub struct Cuts {
     /// The sum of the cuts' prior weights.
     pub weight: f64,
     runs: Vec<Run>,
-    /// Each statistic of each cut's left side.
+    /// Each statistic of each cut's left side, and then stale values.
     left: Vec<Vec<f32>>,
     order: Vec<u32>,
     totals: Vec<Quad>,
@@ -69,21 +77,36 @@ impl Cuts {
     #[inline(always)]
     pub fn find(&mut self, node: NodeData, leaf: &impl Leaf, grid: usize, rng: &mut Rng) {
         self.left.resize(leaf.n_stats(), Vec::new());
-        self.left.iter_mut().for_each(Vec::clear);
         self.runs.clear();
         self.scores.clear();
         self.weight = 0.0;
         for candidate in 0..node.tallier.candidates.len() {
-            self.put_in_order(node, leaf, candidate);
+            if node.has_levels(candidate) {
+                self.put_in_order(node, leaf, candidate);
+            }
             self.add_run(node, candidate, false, grid, rng);
             if node.bins(0, candidate)[MISSING as usize].0[0] > 0.0 {
                 self.add_run(node, candidate, true, grid, rng);
             }
         }
-        let n_cuts = self.scores.len();
-        let left: smallvec::SmallVec<[&[f32]; 8]> =
-            self.left.iter().map(|s| &s[..n_cuts]).collect();
-        score_cuts(leaf, &left, node.stats, &mut self.scores);
+        let padded = self.scores.len().next_multiple_of(LANES);
+        self.scores.resize(padded, f64::NEG_INFINITY);
+        self.left.iter_mut().for_each(|left| left.resize(left.len().max(padded), 0.0));
+        self.score(leaf, node.stats);
+    }
+
+    /// Adds the log marginal likelihoods, a fixed number at a time so that the loop vectorises.
+    #[inline(always)]
+    fn score(&mut self, leaf: &impl Leaf, total: &[f64]) {
+        let (left, total) = (&self.left[..leaf.n_stats()], &total[..leaf.n_stats()]);
+        for (chunk, scores) in self.scores.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+            let mut logs = [0.0; LANES];
+            for (lane, log) in logs.iter_mut().enumerate() {
+                let left = |stat: usize| f64::from(left[stat].as_chunks::<LANES>().0[chunk][lane]);
+                *log = leaf.score(left).times(leaf.score(|stat| total[stat] - left(stat))).ln();
+            }
+            scores.iter_mut().zip(logs).for_each(|(score, log)| *score += log);
+        }
     }
 
     /// Lists the observed codes that occur; levels go in the order of their likely values.
@@ -97,7 +120,7 @@ impl Cuts {
             n_codes += usize::from(bin.0[0] > 0.0);
         }
         self.order.truncate(n_codes);
-        if let Bins::Levels(_) = node.prior.column(node.column(candidate)).bins {
+        if node.has_levels(candidate) {
             let [above, under] = leaf.tendency();
             let key =
                 |&code: &u32| node.stat(candidate, code, above) / node.stat(candidate, code, under);
@@ -105,16 +128,34 @@ impl Cuts {
         }
     }
 
-    /// Sets `totals[i]` to one plane's sums over the first `i` codes in order.
+    /// Sets `totals[i]` to one plane's sums over the first `i` codes that occur, and counts those.
     #[inline(always)]
-    fn accumulate(&mut self, bins: &[Quad], missing_left: bool) {
+    fn accumulate(
+        &mut self,
+        node: NodeData,
+        plane: usize,
+        candidate: usize,
+        missing_left: bool,
+    ) -> usize {
+        let (bins, counts) = (node.bins(plane, candidate), node.bins(0, candidate));
+        if self.totals.len() < bins.len() {
+            self.totals.resize(bins.len(), Quad::default());
+        }
+        let (totals, mut n_codes) = (self.totals.as_mut_slice(), 0);
         let mut total = if missing_left { bins[MISSING as usize] } else { Quad::default() };
-        self.totals.clear();
-        self.totals.extend(self.order.iter().map(|&code| {
-            let before = total;
-            total += bins[code as usize];
-            before
-        }));
+        if node.has_levels(candidate) {
+            for (before, &code) in totals.iter_mut().zip(&self.order) {
+                *before = total;
+                total += bins[code as usize];
+            }
+            return self.order.len();
+        }
+        for (&bin, count) in bins[1..].iter().zip(&counts[1..]) {
+            totals[n_codes] = total;
+            n_codes += usize::from(count.0[0].to_bits() != 0);
+            total += bin;
+        }
+        n_codes
     }
 
     #[inline(always)]
@@ -126,11 +167,11 @@ impl Cuts {
         grid: usize,
         rng: &mut Rng,
     ) {
-        self.accumulate(node.bins(0, candidate), missing_left);
+        let n_codes = self.accumulate(node, 0, candidate, missing_left);
         let (fewest, most) =
             (node.prior.min_leaf as f32, (node.count - node.prior.min_leaf) as f32);
-        let start = self.totals.partition_point(|total| total.0[0] < fewest);
-        let end = self.totals.partition_point(|total| total.0[0] <= most);
+        let start = self.totals[..n_codes].partition_point(|total| total.0[0] < fewest);
+        let end = self.totals[..n_codes].partition_point(|total| total.0[0] <= most);
         let share = node.prior.shares[node.tallier.candidates[candidate]];
         if start >= end || share < f64::MIN_POSITIVE {
             return;
@@ -140,10 +181,16 @@ impl Cuts {
         let n_cuts = (end - first).div_ceil(stride);
         for stat in 0..self.left.len() {
             if (stat + 1) % 4 == 0 {
-                self.accumulate(node.bins((stat + 1) / 4, candidate), missing_left);
+                self.accumulate(node, (stat + 1) / 4, candidate, missing_left);
+            }
+            let (left, n_before) = (&mut self.left[stat], self.scores.len());
+            if left.len() < n_before + n_cuts {
+                left.resize(n_before + n_cuts, 0.0);
             }
             let totals = &self.totals[first..end];
-            self.left[stat].extend((0..n_cuts).map(|cut| totals[cut * stride].0[(stat + 1) % 4]));
+            for (cut, left) in left[n_before..][..n_cuts].iter_mut().enumerate() {
+                *left = totals[cut * stride].0[(stat + 1) % 4];
+            }
         }
         self.scores.resize(self.scores.len() + n_cuts, crate::simd::ln(share));
         self.weight += share * n_cuts as f64;
@@ -166,22 +213,5 @@ impl Cuts {
             (_, Some(&last)) => up_to(last + below(rng, (right[0] - last) as usize) as u32),
         };
         Split { column, test, missing_left }
-    }
-}
-
-#[inline(always)]
-fn score_cuts(leaf: &impl Leaf, left: &[&[f32]], total: &[f64], scores: &mut [f64]) {
-    let (left, total) = (&left[..leaf.n_stats()], &total[..leaf.n_stats()]);
-    assert!(left.iter().all(|stat| stat.len() == scores.len()));
-    for (cut, score) in scores.iter_mut().enumerate() {
-        let first = leaf.score(
-            #[inline(always)]
-            |stat| left[stat][cut].into(),
-        );
-        let second = leaf.score(
-            #[inline(always)]
-            |stat| total[stat] - f64::from(left[stat][cut]),
-        );
-        *score += first.times(second).ln();
     }
 }

@@ -3,7 +3,7 @@
 
 use super::{
     Forest,
-    cuts::{Cuts, NodeData},
+    cuts::{Cuts, LANES, NodeData},
     histogram::{Histogram, Tallier, subtract},
     prior::TreePrior,
     tree::{Node, Tree},
@@ -174,9 +174,7 @@ impl<L: Leaf> Grower<'_, L> {
 
 /// Draws a position in proportion to exp(score), or `None` in proportion to exp(`stop`).
 #[inline(always)]
-fn draw_by_score(scores: &mut Vec<f64>, stop: f64, rng: &mut Rng) -> Option<usize> {
-    const LANES: usize = 16;
-    scores.resize(scores.len().next_multiple_of(LANES), f64::NEG_INFINITY);
+fn draw_by_score(scores: &mut [f64], stop: f64, rng: &mut Rng) -> Option<usize> {
     let chunks = scores.as_chunks_mut::<LANES>().0;
     let mut largest = [stop; LANES];
     for chunk in &*chunks {

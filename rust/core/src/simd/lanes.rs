@@ -4,25 +4,27 @@ use std::array::from_fn;
 
 use bytemuck::Pod;
 
-/// Operations on vectors. `bits` has one bit for each lane, first lane lowest.
+use super::masks::Word;
+
+/// Operations on runs of 64 rows, whose bits are one [`Word`].
 pub trait Lanes: Copy {
-    /// The lanes of [`Self::F32`]: 8 or 16.
-    const WIDTH: usize;
-    /// How many vectors a kernel keeps in registers: 8 or 16.
+    /// How many runs a kernel keeps in registers: 1 or 4.
     const HELD: usize;
-    type F32: Pod;
-    /// Eight lanes.
+    /// A value for each row of a run.
+    type Run: Pod;
+    /// Sixteen running sums.
+    type Sums: Pod;
+    /// Eight doubles.
     type F64: Pod;
 
-    fn splat(self, value: f32) -> Self::F32;
-    fn multiply(self, a: Self::F32, b: Self::F32) -> Self::F32;
-    /// `a + b` where the bit is set, and `a` elsewhere.
-    fn add_where(self, bits: &[u8], a: Self::F32, b: Self::F32) -> Self::F32;
-    /// `a * b` where the bit is set, and `a` elsewhere.
-    fn multiply_where(self, bits: &[u8], a: Self::F32, b: Self::F32) -> Self::F32;
+    fn multiply(self, run: &mut Self::Run, by: &Self::Run);
+    fn add_where(self, bits: &Word, run: &mut Self::Run, by: f32);
+    fn multiply_where(self, bits: &Word, run: &mut Self::Run, by: f32);
+    /// To sum `i`, adds the total of the chosen rows among `i`, `i + 16`, `i + 32` and `i + 48`.
+    fn sum_where(self, bits: &Word, run: &Self::Run, sums: &mut Self::Sums);
+    /// Adds the upper half to the lower until one sum is left.
+    fn total(self, sums: Self::Sums) -> f32;
     fn add_where_f64(self, bits: u8, a: Self::F64, b: f64) -> Self::F64;
-    /// Adds the upper half to the lower until one lane is left.
-    fn total(self, values: &[f32; 32]) -> f32;
     /// The bits of the codes from `low` to `low + width`.
     fn in_range(self, codes: &[u8; 64], low: u8, width: u8) -> u64;
     /// The bits of the codes whose own bit is set in `set`.
@@ -55,46 +57,66 @@ fn pack(flags: [u8; 64]) -> u64 {
     u64::from_le_bytes(bytemuck::cast::<_, [[u8; 8]; 8]>(flags).map(byte))
 }
 
+/// `value` in the lanes whose bit is set, and `other` elsewhere.
+#[inline(always)]
+fn choose(bits: u8, value: [f32; 8], other: f32) -> [f32; 8] {
+    let (set, mut chosen) = (&EXPANDED[usize::from(bits)].0, value);
+    for (lane, set) in chosen.iter_mut().zip(set) {
+        *lane = f32::from_bits(lane.to_bits() & set | other.to_bits() & !set);
+    }
+    chosen
+}
+
+#[inline(always)]
+fn add(mut a: [f32; 8], b: [f32; 8]) -> [f32; 8] {
+    a.iter_mut().zip(b).for_each(|(a, b)| *a += b);
+    a
+}
+
 impl Lanes for Portable {
-    const WIDTH: usize = 8;
-    const HELD: usize = 8;
-    type F32 = [f32; 8];
+    const HELD: usize = 1;
+    type Run = [[f32; 8]; 8];
+    type Sums = [[f32; 8]; 2];
     type F64 = [f64; 8];
 
     #[inline(always)]
-    fn splat(self, value: f32) -> Self::F32 {
-        [value; 8]
+    fn multiply(self, run: &mut Self::Run, by: &Self::Run) {
+        run.as_flattened_mut().iter_mut().zip(by.as_flattened()).for_each(|(row, by)| *row *= by);
     }
 
     #[inline(always)]
-    fn multiply(self, a: Self::F32, b: Self::F32) -> Self::F32 {
-        from_fn(|i| a[i] * b[i])
+    fn add_where(self, bits: &Word, run: &mut Self::Run, by: f32) {
+        for (rows, &bits) in run.iter_mut().zip(bits) {
+            *rows = add(*rows, choose(bits, [by; 8], 0.0));
+        }
     }
 
     #[inline(always)]
-    fn add_where(self, bits: &[u8], a: Self::F32, b: Self::F32) -> Self::F32 {
-        let set = &EXPANDED[usize::from(bits[0])].0;
-        from_fn(|i| a[i] + f32::from_bits(b[i].to_bits() & set[i]))
+    fn multiply_where(self, bits: &Word, run: &mut Self::Run, by: f32) {
+        for (rows, &bits) in run.iter_mut().zip(bits) {
+            rows.iter_mut().zip(choose(bits, [by; 8], 1.0)).for_each(|(row, by)| *row *= by);
+        }
     }
 
     #[inline(always)]
-    fn multiply_where(self, bits: &[u8], a: Self::F32, b: Self::F32) -> Self::F32 {
-        let set = &EXPANDED[usize::from(bits[0])].0;
-        from_fn(|i| a[i] * f32::from_bits(b[i].to_bits() & set[i] | 1_f32.to_bits() & !set[i]))
+    fn sum_where(self, bits: &Word, run: &Self::Run, sums: &mut Self::Sums) {
+        for (half, sum) in sums.iter_mut().enumerate() {
+            let part = |i: usize| choose(bits[half + i], run[half + i], 0.0);
+            *sum = add(*sum, add(add(add(part(0), part(2)), part(4)), part(6)));
+        }
+    }
+
+    #[inline(always)]
+    fn total(self, [low, high]: Self::Sums) -> f32 {
+        let eight = add(low, high);
+        let four: [f32; 4] = from_fn(|i| eight[i] + eight[i + 4]);
+        (four[0] + four[2]) + (four[1] + four[3])
     }
 
     #[inline(always)]
     fn add_where_f64(self, bits: u8, a: Self::F64, b: f64) -> Self::F64 {
         let set = &EXPANDED[usize::from(bits)].0;
         from_fn(|i| a[i] + f64::from_bits(b.to_bits() & i64::from(set[i] as i32) as u64))
-    }
-
-    #[inline(always)]
-    fn total(self, values: &[f32; 32]) -> f32 {
-        let a: [f32; 16] = from_fn(|i| values[i] + values[i + 16]);
-        let b: [f32; 8] = from_fn(|i| a[i] + a[i + 8]);
-        let c: [f32; 4] = from_fn(|i| b[i] + b[i + 4]);
-        (c[0] + c[2]) + (c[1] + c[3])
     }
 
     #[inline(always)]

@@ -37,7 +37,7 @@ impl Masks {
                         parent,
                         codes,
                         #[inline(always)]
-                        |c| lanes.in_range(c, low, width),
+                        move |c| lanes.in_range(c, low, width),
                     )
                 })
             }
@@ -48,12 +48,12 @@ impl Masks {
                         parent,
                         codes,
                         #[inline(always)]
-                        |c| lanes.in_set(c, &set),
+                        move |c| lanes.in_set(c, &set),
                     )
                 })
             }
             (Codes::Wide(codes), &CodeTest::UpTo { last, .. }) => {
-                self.split_by(parent, codes, |code| code.wrapping_sub(low) <= last - low)
+                self.split_by(parent, codes, move |code| code.wrapping_sub(low) <= last - low)
             }
             (Codes::Wide(codes), CodeTest::Among(levels)) => {
                 let mut left = vec![split.missing_left];
@@ -67,9 +67,9 @@ impl Masks {
     pub fn split_values(&mut self, parent: Mask, values: &[f64], rule: &Rule) -> Halves {
         match (&rule.test, rule.missing_left) {
             (&Test::AtMost(top), true) => {
-                self.split_by(parent, values, |v| v.is_nan() | (v <= top))
+                self.split_by(parent, values, move |v| v.is_nan() | (v <= top))
             }
-            (&Test::AtMost(top), false) => self.split_by(parent, values, |v| v <= top),
+            (&Test::AtMost(top), false) => self.split_by(parent, values, move |v| v <= top),
             (Test::Among(_), _) => self.split_by(parent, values, |v| rule.goes_left(v)),
         }
     }
@@ -85,7 +85,7 @@ impl Masks {
                 parent,
                 values.as_chunks().0,
                 #[inline(always)]
-                |values| {
+                move |values| {
                     let mut stays = [0; 64];
                     stays
                         .iter_mut()

@@ -5,7 +5,10 @@ use std::arch::x86_64::{__m256, __m256d, __m256i, __m512, __m512d, __m512i};
 use bytemuck::cast;
 use pulp::x86::{V3, V4};
 
-use super::lanes::{EXPANDED, Lanes};
+use super::{
+    lanes::{EXPANDED, Lanes},
+    masks::Word,
+};
 
 /// Byte `i` holds bit `i % 8`.
 const POWERS: u64 = 0x8040_2010_0804_0201;
@@ -45,38 +48,53 @@ fn in_set_32(V3 { avx2, .. }: V3, codes: __m256i, set: &[u8; 32]) -> __m256i {
     avx2._mm256_cmpeq_epi8(found, bit)
 }
 
-#[inline(always)]
-fn total_16(V3 { sse, avx, .. }: V3, [low, high]: [__m256; 2]) -> f32 {
-    let [low, high] = cast(avx._mm256_add_ps(low, high));
-    let four = sse._mm_add_ps(low, high);
-    let [first, second, _, _]: [f32; 4] = cast(sse._mm_add_ps(four, sse._mm_movehl_ps(four, four)));
-    first + second
-}
-
 impl Lanes for V3 {
-    const WIDTH: usize = 8;
-    const HELD: usize = 8;
-    type F32 = __m256;
+    const HELD: usize = 1;
+    type Run = [__m256; 8];
+    type Sums = [__m256; 2];
     type F64 = [__m256d; 2];
 
     #[inline(always)]
-    fn splat(self, value: f32) -> __m256 {
-        self.avx._mm256_set1_ps(value)
+    fn multiply(self, run: &mut Self::Run, by: &Self::Run) {
+        for i in 0..8 {
+            run[i] = self.avx._mm256_mul_ps(run[i], by[i]);
+        }
     }
 
     #[inline(always)]
-    fn multiply(self, a: __m256, b: __m256) -> __m256 {
-        self.avx._mm256_mul_ps(a, b)
+    fn add_where(self, bits: &Word, run: &mut Self::Run, by: f32) {
+        for i in 0..8 {
+            run[i] = self
+                .avx
+                ._mm256_add_ps(run[i], self.avx._mm256_and_ps(cast([by; 8]), expand(bits[i])));
+        }
     }
 
     #[inline(always)]
-    fn add_where(self, bits: &[u8], a: __m256, b: __m256) -> __m256 {
-        self.avx._mm256_add_ps(a, self.avx._mm256_and_ps(b, expand(bits[0])))
+    fn multiply_where(self, bits: &Word, run: &mut Self::Run, by: f32) {
+        for i in 0..8 {
+            let by = self.avx._mm256_blendv_ps(cast([1_f32; 8]), cast([by; 8]), expand(bits[i]));
+            run[i] = self.avx._mm256_mul_ps(run[i], by);
+        }
     }
 
     #[inline(always)]
-    fn multiply_where(self, bits: &[u8], a: __m256, b: __m256) -> __m256 {
-        self.multiply(a, self.avx._mm256_blendv_ps(self.splat(1.0), b, expand(bits[0])))
+    fn sum_where(self, bits: &Word, run: &Self::Run, sums: &mut Self::Sums) {
+        for half in 0..2 {
+            let mut sum = self.avx._mm256_and_ps(run[half], expand(bits[half]));
+            for i in [half + 2, half + 4, half + 6] {
+                sum = self.avx._mm256_add_ps(sum, self.avx._mm256_and_ps(run[i], expand(bits[i])));
+            }
+            sums[half] = self.avx._mm256_add_ps(sums[half], sum);
+        }
+    }
+
+    #[inline(always)]
+    fn total(self, [low, high]: Self::Sums) -> f32 {
+        let [low, high] = cast(self.avx._mm256_add_ps(low, high));
+        let four = self.sse._mm_add_ps(low, high);
+        let two: [f32; 4] = cast(self.sse._mm_add_ps(four, self.sse._mm_movehl_ps(four, four)));
+        two[0] + two[1]
     }
 
     #[inline(always)]
@@ -92,12 +110,6 @@ impl Lanes for V3 {
     }
 
     #[inline(always)]
-    fn total(self, values: &[f32; 32]) -> f32 {
-        let [a, b, c, d] = cast(*values);
-        total_16(self, [self.avx._mm256_add_ps(a, c), self.avx._mm256_add_ps(b, d)])
-    }
-
-    #[inline(always)]
     fn in_range(self, codes: &[u8; 64], low: u8, width: u8) -> u64 {
         let [a, b] = cast(*codes);
         gather_signs(self, in_range_32(self, a, low, width), in_range_32(self, b, low, width))
@@ -110,41 +122,81 @@ impl Lanes for V3 {
     }
 }
 
+/// A word as four masks. One load and three shifts beat the four loads that the compiler would
+/// choose, by a fifth of the whole pass.
+#[inline]
+#[target_feature(enable = "avx512bw")]
+#[allow(unsafe_code)]
+fn load_masks(word: &Word) -> [u16; 4] {
+    let (a, b, c, d): (u16, u16, u16, u16);
+    // SAFETY: it reads only the eight bytes of `word`, and writes only its outputs.
+    unsafe {
+        std::arch::asm!(
+            "kmovq {a}, qword ptr [{word}]",
+            "kshiftrq {b}, {a}, 16",
+            "kshiftrq {c}, {a}, 32",
+            "kshiftrq {d}, {a}, 48",
+            word = in(reg) word, a = out(kreg) a, b = out(kreg) b, c = out(kreg) c, d = out(kreg) d,
+            options(pure, readonly, nostack, preserves_flags),
+        );
+    }
+    [a, b, c, d]
+}
+
+#[inline(always)]
+#[allow(unsafe_code)]
+fn masks(_proof: V4, word: &Word) -> [u16; 4] {
+    // SAFETY: a `V4` exists only on a processor that has AVX-512BW.
+    unsafe { load_masks(word) }
+}
+
 impl Lanes for V4 {
-    const WIDTH: usize = 16;
-    const HELD: usize = 16;
-    type F32 = __m512;
+    const HELD: usize = 4;
+    type Run = [__m512; 4];
+    type Sums = __m512;
     type F64 = __m512d;
 
     #[inline(always)]
-    fn splat(self, value: f32) -> __m512 {
-        self.avx512f._mm512_set1_ps(value)
+    fn multiply(self, run: &mut Self::Run, by: &Self::Run) {
+        for i in 0..4 {
+            run[i] = self.avx512f._mm512_mul_ps(run[i], by[i]);
+        }
     }
 
     #[inline(always)]
-    fn multiply(self, a: __m512, b: __m512) -> __m512 {
-        self.avx512f._mm512_mul_ps(a, b)
+    fn add_where(self, bits: &Word, run: &mut Self::Run, by: f32) {
+        let (masks, by) = (masks(self, bits), self.avx512f._mm512_set1_ps(by));
+        for i in 0..4 {
+            run[i] = self.avx512f._mm512_mask_add_ps(run[i], masks[i], run[i], by);
+        }
     }
 
     #[inline(always)]
-    fn add_where(self, bits: &[u8], a: __m512, b: __m512) -> __m512 {
-        self.avx512f._mm512_mask_add_ps(a, u16::from_le_bytes([bits[0], bits[1]]), a, b)
+    fn multiply_where(self, bits: &Word, run: &mut Self::Run, by: f32) {
+        let (masks, by) = (masks(self, bits), self.avx512f._mm512_set1_ps(by));
+        for i in 0..4 {
+            run[i] = self.avx512f._mm512_mask_mul_ps(run[i], masks[i], run[i], by);
+        }
     }
 
     #[inline(always)]
-    fn multiply_where(self, bits: &[u8], a: __m512, b: __m512) -> __m512 {
-        self.avx512f._mm512_mask_mul_ps(a, u16::from_le_bytes([bits[0], bits[1]]), a, b)
+    fn sum_where(self, bits: &Word, run: &Self::Run, sums: &mut __m512) {
+        let masks = masks(self, bits);
+        let mut sum = self.avx512f._mm512_maskz_mov_ps(masks[0], run[0]);
+        for i in 1..4 {
+            sum = self.avx512f._mm512_mask_add_ps(sum, masks[i], sum, run[i]);
+        }
+        *sums = self.avx512f._mm512_add_ps(*sums, sum);
+    }
+
+    #[inline(always)]
+    fn total(self, sums: __m512) -> f32 {
+        Lanes::total(*self, cast(sums))
     }
 
     #[inline(always)]
     fn add_where_f64(self, bits: u8, a: __m512d, b: f64) -> __m512d {
         self.avx512f._mm512_mask_add_pd(a, bits, a, self.avx512f._mm512_set1_pd(b))
-    }
-
-    #[inline(always)]
-    fn total(self, values: &[f32; 32]) -> f32 {
-        let [low, high] = cast(*values);
-        total_16(*self, cast(self.avx512f._mm512_add_ps(low, high)))
     }
 
     #[inline(always)]
