@@ -203,5 +203,7 @@ class BARTClassifier(_Fitted, TreeEffects, ClassifierMixin, NormalTrees):
         unknowns = TreeModel.parameter_draws(self)
         if self.link_ == "softmax":
             return unknowns
-        intercepts = self._by_chain(self.traces_["mean"]["intercepts"])
+        intercepts = self._by_chain(
+            self.traces_["mean"]["intercepts"] + self.traces_["mean"]["level"]
+        )
         return {"intercept": Draws(intercepts, {"class": list(self.classes_[:-1])}), **unknowns}

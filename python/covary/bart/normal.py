@@ -193,12 +193,17 @@ class NormalTrees(InspectableTrees):
         scale[:, binary] = cov[:, binary, binary] ** -0.5
         return scale
 
+    def _typical_cov(self) -> np.ndarray:
+        """The standardised error covariance at weight 1, and at a variance forest's mean."""
+        level = self.traces_["variance"]["level"][:, None] if "variance" in self.traces_ else 0
+        return self.traces_["noise"]["error_cov"] * self.mean_weight_ * np.exp(-level)
+
     def _error_draws(self) -> dict[str, Draws]:
-        cov, names = self.traces_["noise"]["error_cov"], self.outcomes_.names
+        cov, names = self._typical_cov(), self.outcomes_.names
         sd = np.sqrt(np.diagonal(cov, axis1=1, axis2=2))
         unknowns = {}
         if free := [k for k in range(len(names)) if k not in self.outcomes_.binary]:
-            scaled = (sd * self.outcomes_.scale * math.sqrt(self.mean_weight_))[:, free]
+            scaled = (sd * self.outcomes_.scale)[:, free]
             unknowns["error_sd"] = Draws(
                 self._by_chain(scaled), {"outcome": [names[k] for k in free]}
             )

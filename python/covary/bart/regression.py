@@ -59,11 +59,13 @@ class TreeRegressor(RegressionSettings, NormalTrees, BayesianRegressor):
 
     @property
     def error_cov_(self) -> np.ndarray:
-        """(chain, draw, outcome, outcome), for a row of weight 1 and before any variance forest."""
+        """(chain, draw, outcome, outcome), for a row of weight 1.
+
+        Under a variance forest it is the geometric mean over the training rows.
+        """
         self._check_fitted()
         scale = self._outcome_scale()
-        cov = self.traces_["noise"]["error_cov"] * self.mean_weight_
-        return self._by_chain(cov * scale[:, :, None] * scale[:, None, :])
+        return self._by_chain(self._typical_cov() * scale[:, :, None] * scale[:, None, :])
 
     @property
     def outcome_names_(self) -> list[str]:

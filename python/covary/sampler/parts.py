@@ -203,7 +203,8 @@ class Noise:
 class VarianceForest:
     """A forest that multiplies each row's weight by the exponential of its sum.
 
-    A model may have one. It records ``forest``, whose sum is minus the log of the variance factor.
+    A model may have one. It records ``forest``, whose sum is minus the log of the variance factor,
+    and ``level``, that sum's mean over the rows.
 
     Attributes:
         trees: The forest's size and tree prior.
