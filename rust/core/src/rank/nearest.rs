@@ -17,6 +17,7 @@ type Found = (u64, usize);
 ///
 /// A column adds its squared difference, up to its entry in `caps`. Columns that either row lacks
 /// are left out and the sum is scaled up to match; rows that share none are infinitely far apart.
+#[allow(clippy::redundant_closure, reason = "the closure carries the inlining that vectorises it")]
 pub fn nearest(
     table: Table,
     queries: Table,
