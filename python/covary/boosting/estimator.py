@@ -167,7 +167,9 @@ class MultiBoostRegressor(TreeEffects, MultiOutputMixin, RegressorMixin, Estimat
         """Predictions as (row[, outcome]); a list of tree counts adds a last axis, in its order."""
         counts = self._counts(n_trees)
         scores = trees.scores(self.models_, self._encode(X), counts, Job(n_threads(self.n_jobs)))
-        values = self.loss_.unlink(scores if np.ndim(n_trees) else scores[..., 0])
+        values = self.loss_.unlink(
+            scores[..., 0] if n_trees is None or not np.ndim(n_trees) else scores
+        )
         return values[:, 0] if self.outcome_is_vector_ else values
 
     def relative_influence(

@@ -39,10 +39,12 @@ def scores(
     models: Sequence[BoostedTrees], X: np.ndarray, counts: list[int], job: Job
 ) -> np.ndarray:
     """The sums of trees as (row, outcome, count), for tree counts in any order."""
-    _checks.fits_in_memory("the predictions", 2, len(X), len(models), len(counts))
     stages = sorted(set(counts))
-    parts = [boost.predict_at(job, model.ensemble, model.start, X, stages) for model in models]
-    values = np.stack(parts, axis=1)
+    if len(counts) > 1:
+        _checks.fits_in_memory("the predictions", 2, len(X), len(models), len(counts))
+    values = np.empty((len(X), len(models), len(stages)))
+    for k, model in enumerate(models):
+        values[:, k] = boost.predict_at(job, model.ensemble, model.start, X, stages)
     return values if stages == counts else values[:, :, np.searchsorted(stages, counts)]
 
 

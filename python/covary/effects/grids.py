@@ -44,15 +44,15 @@ class Grid:
     @classmethod
     def spanning(cls, schema: Schema, column: int, values: np.ndarray, size: int) -> "Grid":
         """Every level or value that occurs; of more than ``size`` numbers, evenly spaced quantiles."""
-        observed = values[~np.isnan(values)]
+        observed = np.sort(values[~np.isnan(values)])
         if not len(observed):
             raise ValueError(
                 f"column {schema.names[column]!r} of X has no value to make a grid from"
             )
-        points = np.unique(observed)
+        points = observed[np.append(True, observed[1:] != observed[:-1])]
         if schema.levels[column] is None and len(points) > size:
             shares = np.linspace(_TAIL, 1 - _TAIL, size)
-            points = np.unique(np.quantile(observed, shares, method="inverted_cdf"))
+            points = np.unique(observed[(shares * len(observed)).astype(int)])
         return cls.of_codes(schema, column, points)
 
 

@@ -3,16 +3,15 @@
 //! On a grid of two predictors a leaf covers a rectangle, where it adds its value times its share
 //! of the background.
 
-use std::collections::HashMap;
-
-use smallvec::SmallVec;
+use std::{collections::HashMap, ops::Range};
 
 use super::{Background, background::Shares};
 use crate::{
     Result, ensure,
     error::try_filled,
     run::Control,
-    tree::{Ensemble, Node, Tree},
+    simd::Simd,
+    tree::{Ensemble, Node, Rule, Tree},
 };
 
 /// A predictor, and the values that it is set to.
@@ -27,8 +26,14 @@ impl Axis<'_> {
     pub const NONE: Self = Self { column: u32::MAX, grid: &[0.0] };
 }
 
-/// The points of an axis that reach a node; `None` if no split above it is on that axis.
-type Points = Option<SmallVec<[bool; 128]>>;
+/// The points of an axis that reach a node.
+#[derive(Clone, Copy, PartialEq)]
+enum Points {
+    All,
+    None,
+    /// Those whose flag is set, in the run of flags that starts here.
+    Flagged(usize),
+}
 
 struct Rectangle {
     leaf: usize,
@@ -36,37 +41,88 @@ struct Rectangle {
     sides: [Points; 2],
 }
 
-fn rectangles(tree: &Tree, axes: [Axis; 2], shares: &[f64]) -> Vec<Rectangle> {
-    let (mut pending, mut found) = (vec![[None, None]], Vec::new());
-    for node in tree.nodes {
-        let Some(mut sides): Option<[Points; 2]> = pending.pop() else { break };
-        match node {
-            &Node::Leaf { index } => {
-                let (leaf, share) = (index as usize, shares[index as usize]);
-                if share > 0.0 && sides.iter().flatten().all(|points| points.contains(&true)) {
-                    found.push(Rectangle { leaf, share, sides });
-                }
-            }
-            Node::Split { rule, .. } => {
-                let mut left = sides.clone();
-                if let Some(i) = axes.iter().position(|axis| axis.column == rule.column) {
-                    let all = || SmallVec::from_elem(true, axes[i].grid.len());
-                    let halves = left[i]
-                        .get_or_insert_with(all)
-                        .iter_mut()
-                        .zip(sides[i].get_or_insert_with(all));
-                    for ((left, right), &value) in halves.zip(axes[i].grid) {
-                        *left &= rule.goes_left(value);
-                        *right &= !*left;
-                    }
-                }
-                pending.extend([sides, left]);
-            }
-        }
-    }
-    found
+/// The leaves of the shapes met so far.
+#[derive(Default)]
+struct Rectangles {
+    all: Vec<Rectangle>,
+    flags: Vec<bool>,
+    pending: Vec<[Points; 2]>,
 }
 
+impl Rectangles {
+    /// Adds a shape's leaves, and returns their range.
+    fn push(&mut self, nodes: &[Node], axes: [Axis; 2], shares: &[f64]) -> Range<usize> {
+        let start = self.all.len();
+        self.pending.push([Points::All; 2]);
+        for node in nodes {
+            let Some(sides) = self.pending.pop() else { break };
+            match node {
+                &Node::Leaf { index } => {
+                    let (leaf, share) = (index as usize, shares[index as usize]);
+                    if share > 0.0 && !sides.contains(&Points::None) {
+                        self.all.push(Rectangle { leaf, share, sides });
+                    }
+                }
+                Node::Split { rule, .. } => {
+                    let (mut left, mut right) = (sides, sides);
+                    if let Some(i) = axes.iter().position(|axis| axis.column == rule.column) {
+                        [left[i], right[i]] = self.divide(sides[i], axes[i].grid, rule);
+                    }
+                    self.pending.extend([right, left]);
+                }
+            }
+        }
+        start..self.all.len()
+    }
+
+    fn divide(&mut self, points: Points, grid: &[f64], rule: &Rule) -> [Points; 2] {
+        let (start, size) = (self.flags.len(), grid.len());
+        match points {
+            Points::None => return [Points::None; 2],
+            Points::All => self.flags.resize(start + size, true),
+            Points::Flagged(parent) => self.flags.extend_from_within(parent..parent + size),
+        }
+        self.flags.extend_from_within(start..);
+        let (left, right) = self.flags[start..].split_at_mut(size);
+        left.iter_mut().zip(grid).for_each(|(left, &value)| *left &= rule.goes_left(value));
+        right.iter_mut().zip(&*left).for_each(|(right, left)| *right &= !left);
+        let occupied = [left, right].map(|side| side.iter().fold(false, |any, &flag| any | flag));
+        if occupied == [true; 2] {
+            return [Points::Flagged(start), Points::Flagged(start + size)];
+        }
+        self.flags.truncate(start);
+        occupied.map(|any| if any { points } else { Points::None })
+    }
+
+    /// Adds `value` over a rectangle: to `cells`, or to `margin` if it spans an axis.
+    #[inline(always)]
+    fn paint(
+        &self,
+        sides: [Points; 2],
+        value: f64,
+        [height, width]: [usize; 2],
+        cells: &mut [f64],
+        margin: &mut [f64],
+    ) {
+        let flags = |start: usize, size: usize| &self.flags[start..start + size];
+        match sides {
+            [Points::Flagged(rows), Points::Flagged(columns)] => {
+                for (line, &inside) in cells.chunks_exact_mut(width).zip(flags(rows, height)) {
+                    if inside {
+                        add_where(line, flags(columns, width), value);
+                    }
+                }
+            }
+            [Points::Flagged(rows), _] => add_where(&mut margin[1..], flags(rows, height), value),
+            [_, Points::Flagged(columns)] => {
+                add_where(&mut margin[1 + height..], flags(columns, width), value)
+            }
+            _ => margin[0] += value,
+        }
+    }
+}
+
+#[inline(always)]
 fn add_where(out: &mut [f64], points: &[bool], value: f64) {
     out.iter_mut().zip(points).for_each(|(out, &inside)| *out += f64::from(inside) * value);
 }
@@ -75,14 +131,20 @@ fn add_where(out: &mut [f64], points: &[bool], value: f64) {
 pub(super) struct Surface<'a> {
     axes: [Axis<'a>; 2],
     shares: Shares<'a>,
-    known: HashMap<u32, Vec<Rectangle>>,
+    known: HashMap<u32, Range<usize>>,
+    rectangles: Rectangles,
 }
 
 impl<'a> Surface<'a> {
     pub fn new(trees: &Ensemble, axes: [Axis<'a>; 2], background: Background<'a>) -> Result<Self> {
         ensure!(axes[0].column != axes[1].column, "the two predictors must differ");
         ensure!(axes.iter().all(|axis| !axis.grid.is_empty()), "a grid needs at least one point");
-        Ok(Self { axes, shares: background.prepare(trees)?, known: HashMap::new() })
+        Ok(Self {
+            axes,
+            shares: background.prepare(trees)?,
+            known: HashMap::new(),
+            rectangles: Rectangles::default(),
+        })
     }
 
     /// Overwrites `out`, which is (leaf value, first axis, second axis), with the sum of `trees`.
@@ -97,31 +159,26 @@ impl<'a> Surface<'a> {
         let mut margins = vec![0.0; out.len() / (height * width) * (1 + height + width)];
         out.fill(0.0);
         for tree in trees {
-            let shape = self.known.entry(tree.shape).or_insert_with(|| {
-                rectangles(&tree, axes, &self.shares.of_leaves(&tree, axes.map(|axis| axis.column)))
-            });
             control.check()?;
-            let dim = tree.values.len() / tree.n_leaves();
+            let range = self.known.entry(tree.shape).or_insert_with(|| {
+                let shares = self.shares.of_leaves(&tree, axes.map(|axis| axis.column));
+                self.rectangles.push(tree.nodes, axes, &shares)
+            });
+            let (rectangles, dim) = (&self.rectangles, tree.values.len() / tree.n_leaves());
             let parts = out
                 .chunks_exact_mut(height * width)
                 .zip(margins.chunks_exact_mut(1 + height + width));
-            for (d, (cells, margin)) in parts.enumerate() {
-                for Rectangle { leaf, share, sides } in &*shape {
-                    let value = share * tree.values[leaf * dim + d];
-                    match sides {
-                        [None, None] => margin[0] += value,
-                        [Some(rows), None] => add_where(&mut margin[1..], rows, value),
-                        [None, Some(columns)] => {
-                            add_where(&mut margin[1 + height..], columns, value)
-                        }
-                        [Some(rows), Some(columns)] => {
-                            let inside =
-                                cells.chunks_exact_mut(width).zip(rows).filter(|line| *line.1);
-                            inside.for_each(|(line, _)| add_where(line, columns, value));
+            Simd::best().vectorise(
+                #[inline(always)]
+                || {
+                    for (d, (cells, margin)) in parts.enumerate() {
+                        for &Rectangle { leaf, share, sides } in &rectangles.all[range.clone()] {
+                            let value = share * tree.values[leaf * dim + d];
+                            rectangles.paint(sides, value, [height, width], cells, margin);
                         }
                     }
-                }
-            }
+                },
+            );
         }
         for (cells, margin) in
             out.chunks_exact_mut(height * width).zip(margins.chunks_exact(1 + height + width))

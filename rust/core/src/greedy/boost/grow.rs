@@ -74,7 +74,7 @@ impl<'a, const N: usize> Grower<'a, N> {
             carries: settings.loss == super::Loss::Squared
                 && settings.bag_size == n_rows
                 && !layout.has_grouped()
-                && n_rows * columns.len() > layout.len() * (settings.n_splits + 1),
+                && n_rows * columns.len() > 3 * layout.len() * (settings.n_splits + 1),
             n_grown: 0,
         }
     }

@@ -56,13 +56,13 @@ pub(super) struct Grouped {
 }
 
 impl Grouped {
-    /// Bins of about √n / 2 rows balance the scan of the bins against the look inside a few.
+    /// Bins of about √n / 3 rows balance the scan of the bins against the look inside a few.
     fn new(column: &Column, n_rows: usize) -> Result<Self> {
         let mut sorted = try_filled((0, 0), &[n_rows], "a sorted column")?;
         let mut next = vec![0; column.n_bins() as usize + 2];
         (0..n_rows).for_each(|row| next[column.code(row) as usize + 1] += 1);
         (1..next.len()).for_each(|code| next[code] += next[code - 1]);
-        let (size, mut starts) = (n_rows.isqrt() / 2, vec![0, next[1]]);
+        let (size, mut starts) = (n_rows.isqrt() / 3, vec![0, next[1]]);
         for run in next[2..].windows(2) {
             if run[1] - starts[starts.len() - 1] > size {
                 starts.push(run[0]);

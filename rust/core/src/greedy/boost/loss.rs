@@ -110,7 +110,10 @@ impl Loss {
     /// The centre of (value, weight) pairs under a robust loss.
     fn locate(self, mut sample: Vec<(f64, f64)>) -> f64 {
         match self {
-            Self::Quantile(level) => quantile(&mut sample, level),
+            Self::Quantile(level) => {
+                let position = cross(&mut sample, level);
+                sample[position].0
+            }
             Self::Student(dof) => student_location(&mut sample, dof),
             _ => median(&mut sample),
         }
@@ -123,22 +126,41 @@ fn ratio(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
     if bottom > 0.0 { top / bottom } else { 0.0 }
 }
 
-/// The least value at which the cumulative weight exceeds the share `level`.
-fn quantile(mut sample: &mut [(f64, f64)], level: f64) -> f64 {
-    let weight = |part: &[(f64, f64)]| part.iter().map(|pair| pair.1).sum::<f64>();
-    let mut wanted = level * weight(sample);
-    while sample.len() > 1 {
-        let middle = sample.len() / 2;
-        sample.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));
-        let (low, high) = sample.split_at_mut(middle);
-        let below = weight(low);
-        (sample, wanted) = if below > wanted { (low, wanted) } else { (high, wanted - below) };
-    }
-    sample.first().map_or(0.0, |pair| pair.0)
+fn weight(sample: &[(f64, f64)]) -> f64 {
+    sample.iter().map(|pair| pair.1).sum()
 }
 
+/// Partly sorts a sample, and returns where its cumulative weight first exceeds the share `level`.
+fn cross(sample: &mut [(f64, f64)], level: f64) -> usize {
+    let (mut range, mut total) = (0..sample.len(), weight(sample));
+    let (mut wanted, mut n_guesses) = (level * total, 0);
+    while range.len() > 1 {
+        // Even weights are done in two guesses; halving bounds the cost of any others.
+        n_guesses += 1;
+        let share = if n_guesses <= 2 { wanted / total } else { 0.5 };
+        let middle = ((share * range.len() as f64) as usize).clamp(1, range.len() - 1);
+        let part = &mut sample[range.clone()];
+        part.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));
+        let (below, at) = (weight(&part[..middle]), part[middle].1);
+        if below > wanted {
+            (range.end, total) = (range.start + middle, below);
+        } else if below + at > wanted {
+            return range.start + middle;
+        } else {
+            (range.start, total, wanted) = (range.start + middle, total - below, wanted - below);
+        }
+    }
+    range.start
+}
+
+/// Where the weight divides evenly between two values, the median is midway.
 fn median(sample: &mut [(f64, f64)]) -> f64 {
-    0.5 * (quantile(sample, 0.5 - 1e-12) + quantile(sample, 0.5 + 1e-12))
+    let position = cross(sample, 0.5 - 1e-12);
+    let (low, high) = sample.split_at(position + 1);
+    match weight(low) > weight(high) * (1.0 + 1e-11) {
+        true => low[position].0,
+        false => 0.5 * (low[position].0 + high.iter().map(|pair| pair.0).fold(f64::MAX, f64::min)),
+    }
 }
 
 /// The M-estimate, reweighted from the median, with the scale fixed by the median deviation.

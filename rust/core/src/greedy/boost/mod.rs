@@ -4,6 +4,8 @@ mod covariance;
 mod fit;
 mod grow;
 mod histogram;
+mod inside;
+mod leader;
 mod loss;
 mod search;
 mod sketch;

@@ -1,19 +1,15 @@
 //! The best split of one leaf, from its histogram.
-//!
-//! A column with many codes is searched exactly without a pass over its rows: each coarse bin's
-//! sums bound the gain of every cut inside it, and only bins that could win are opened.
 
 use super::{
     Convention, Settings,
     histogram::{Grouped, Layout},
+    inside::Inside,
+    leader::{Found, Leader, Pool, TIE},
 };
 use crate::{
     data::{Bins, MISSING},
-    greedy::{Candidate, CodeTest, Moments, Split, Sums, Tally, scan},
+    greedy::{Candidate, CodeTest, Moments, Split, Sums, Tally},
 };
-
-/// Gains closer than this are tied, and the first one wins, so that rounding decides nothing.
-const TIE: f64 = 1e-10;
 
 /// A leaf as the search sees it.
 #[derive(Clone, Copy)]
@@ -31,89 +27,6 @@ pub(super) struct Choice<const N: usize> {
     pub split: Split,
     pub gain: f64,
     pub sides: [Moments<N>; 3],
-}
-
-/// The rows that a run of cuts divides in two, given where missing values go.
-#[derive(Clone, Copy)]
-struct Pool<const N: usize> {
-    column: usize,
-    /// The missing rows, if they go left.
-    start: Moments<N>,
-    total: Moments<N>,
-    n_observed: f64,
-    /// The gain from a third branch for the missing rows.
-    bonus: f64,
-}
-
-#[derive(Clone, Copy)]
-struct Found<const N: usize> {
-    pool: Pool<N>,
-    /// The last code on the left or, for a categorical column, the number of levels there.
-    place: u32,
-    left: Moments<N>,
-    gain: f64,
-}
-
-fn between<const N: usize>(a: Moments<N>, b: Moments<N>) -> f64 {
-    (a.mean() - b.mean()).powi(2) * a.weight() * b.weight() / (a.weight() + b.weight())
-}
-
-/// The best cut so far.
-struct Leader<const N: usize> {
-    found: Option<Found<N>>,
-    to_beat: f64,
-    min_rows: usize,
-    /// A lighter side is lost in the rounding of the subtractions that gave its weight.
-    min_weight: f64,
-}
-
-impl<const N: usize> Leader<N> {
-    /// A cut wins if its left side's centred sum, squared, exceeds this times both sides' weights.
-    #[inline(always)]
-    fn bar(&self, pool: &Pool<N>) -> f64 {
-        (self.to_beat - pool.bonus) / pool.total.weight()
-    }
-
-    /// Judges the cut after each of `bins`, where `before` is left of them all.
-    #[inline(always)]
-    fn judge(
-        &mut self,
-        pool: &Pool<N>,
-        before: Moments<N>,
-        bins: &[Moments<N>],
-        place: impl Fn(usize) -> u32,
-    ) {
-        let (mean, mut bar) = (pool.total.mean(), self.bar(pool));
-        scan(bins, before, pool.total, self.min_rows, |bin, left, right| {
-            let centred = left.sum() - mean * left.weight();
-            if centred * centred > bar * left.weight() * right.weight()
-                && bins[bin].count() > 0.0
-                && left.weight().min(right.weight()) > self.min_weight
-                && (place(bin) == MISSING || left.count() - pool.start.count() < pool.n_observed)
-            {
-                let gain = pool.bonus
-                    + centred * centred * pool.total.weight() / (left.weight() * right.weight());
-                self.found = Some(Found { pool: *pool, place: place(bin), left, gain });
-                self.to_beat = gain * (1.0 + TIE);
-                bar = self.bar(pool);
-            }
-        });
-    }
-}
-
-/// Whether some cut inside `bin` might clear `bar`, whatever the order of its rows.
-#[inline(always)]
-fn might_win<const N: usize>(
-    bar: f64,
-    mean: f64,
-    weight: f64,
-    before: Moments<N>,
-    bin: Moments<N>,
-) -> bool {
-    let middle = before.sum() - mean * before.weight() + 0.5 * (bin.sum() - mean * bin.weight());
-    let reach = middle.abs() + 0.5 * (bin.absolute() + (mean * bin.weight()).abs());
-    let (low, high) = (before.weight(), before.weight() + bin.weight());
-    reach * reach >= bar * (low * (weight - low)).min(high * (weight - high))
 }
 
 pub(super) struct Search<'a, const N: usize> {
@@ -258,63 +171,7 @@ impl<'a, const N: usize> Search<'a, N> {
     }
 }
 
-/// The leaf's rows inside one coarse bin, summed by code.
-#[derive(Default)]
-struct Inside<const N: usize> {
-    members: Vec<(u32, u32)>,
-    codes: Vec<u32>,
-    sums: Vec<Moments<N>>,
-}
-
-impl<const N: usize> Inside<N> {
-    fn search(
-        &mut self,
-        grouped: &Grouped,
-        bins: &[Moments<N>],
-        pool: &Pool<N>,
-        leaf: View<N, impl Fn(usize) -> Moments<N> + Copy>,
-        leader: &mut Leader<N>,
-    ) {
-        let (mean, weight, fewest) =
-            (pool.total.mean(), pool.total.weight(), leader.min_rows as f64);
-        let (mut before, mut bar) = (pool.start, leader.bar(pool));
-        for (position, &bin) in bins.iter().enumerate().skip(1) {
-            if might_win(bar, mean, weight, before, bin)
-                && bin.count() > 0.0
-                && before.count() + bin.count() >= fewest
-                && before.count() + fewest < pool.total.count()
-            {
-                self.open(grouped.members(position), bin, leaf);
-                leader.judge(pool, before, &self.sums, |i| self.codes[i]);
-                bar = leader.bar(pool);
-            }
-            before = before + bin;
-        }
-    }
-
-    fn open(
-        &mut self,
-        all: &[(u32, u32)],
-        bin: Moments<N>,
-        leaf: View<N, impl Fn(usize) -> Moments<N>>,
-    ) {
-        self.codes.clear();
-        self.sums.clear();
-        if all[0].0 == all[all.len() - 1].0 {
-            self.codes.push(all[0].0);
-            self.sums.push(bin);
-            return;
-        }
-        self.members.resize(all.len(), (0, 0));
-        let mut n_members = 0;
-        for &member in all {
-            self.members[n_members] = member;
-            n_members += usize::from(leaf.tags[member.1 as usize] == leaf.tag);
-        }
-        for run in self.members[..n_members].chunk_by(|a, b| a.0 == b.0) {
-            let rows = run.iter().map(|member| (leaf.of_row)(member.1 as usize));
-            self.codes.push(run[0].0);
-            self.sums.push(rows.fold(Moments::default(), |sums, row| sums + row));
-        }
-    }
+/// The gain from parting two sets of rows.
+fn between<const N: usize>(a: Moments<N>, b: Moments<N>) -> f64 {
+    (a.mean() - b.mean()).powi(2) * a.weight() * b.weight() / (a.weight() + b.weight())
 }
