@@ -1,11 +1,11 @@
+import itertools
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
-
 from covary import MultiBoostRegressor
+from numpy.testing import assert_allclose
 
 
 @pytest.fixture(scope="module")
@@ -13,7 +13,8 @@ def planted():
     """``shared`` moves the first two outcomes apart, and each has a predictor of its own."""
     rng = np.random.default_rng(0)
     X = pd.DataFrame(
-        rng.choice([-1.0, 1.0], (6000, 4)), columns=["own_a", "shared", "own_b", "idle"]
+        list(itertools.product([-1.0, 1.0], repeat=4)) * 375,
+        columns=["own_a", "shared", "own_b", "idle"],
     )
     means = {"a": X.shared + 2 * X.own_a, "b": -0.5 * X.shared + X.own_b, "c": X.own_b}
     Y = pd.DataFrame(means) + rng.normal(0, 0.3, (6000, 3))
@@ -43,8 +44,8 @@ def test_each_predictor_gets_its_own_part(planted):
         "own_b": [0, 0, 0, 1, 1, 1],
         "idle": [0] * 6,
     }
-    # The sample covariance of two independent predictors has sd 0.013, and is doubled for own_a.
-    assert_allclose(table, pd.DataFrame(truth), atol=0.08)
+    # The design is balanced, so only the noise is random: four sd of the largest entry is 0.06.
+    assert_allclose(table, pd.DataFrame(truth), atol=0.06)
 
 
 def test_clustering_printing_and_the_heat_map(planted, figures):

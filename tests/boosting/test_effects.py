@@ -1,13 +1,12 @@
 import itertools
 import pickle
 
+import covary
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
-
-import covary
 from covary import BARTRegressor, MultiBoostRegressor
+from numpy.testing import assert_allclose
 
 
 @pytest.fixture(scope="module")

@@ -3,17 +3,16 @@ import pickle
 import threading
 import time
 
+import covary
 import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from covary import MultiBoostRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.utils.estimator_checks import check_estimator
-
-import covary
-from covary import MultiBoostRegressor
 
 
 def boost(n_trees=60, **options):

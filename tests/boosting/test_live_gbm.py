@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
-
 from covary.r_compat import from_r, plot, predict, to_r
 from covary.r_compat._bridge import session
 from covary.r_compat.mvtboost import mvtb, mvtb_cluster, mvtb_ri
+from numpy.testing import assert_allclose
 
 pytestmark = pytest.mark.r
 

@@ -5,8 +5,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-
 from covary.r_compat import base, plot, predict, summary
 from covary.r_compat.mvtboost import (
     mvtb,
@@ -17,6 +15,7 @@ from covary.r_compat.mvtboost import (
     mvtb_perspec,
     mvtb_ri,
 )
+from numpy.testing import assert_allclose, assert_array_equal
 
 TREES = {"n_trees": 1000, "shrinkage": 0.01, "interaction_depth": 3}
 SEEDED = TREES | {"bag_frac": 0.5, "trainfrac": 0.5, "cv_folds": 3, "mc_cores": 1, "seednum": 103}

@@ -18,7 +18,7 @@ from covary.boosting.trees import BoostedTrees
 
 MAX_TREES = 10_000_000
 MAX_LEAVES = 4096
-_BYTES_PER_SPLIT = 128
+_BYTES_PER_SPLIT, _BYTES_PER_BIN, _USUAL_BINS = 128, 16, 256
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,8 @@ def fit_all(
     n_trees = settings.n_trees * data.Y.shape[1]
     n_splits = min(settings.n_splits, len(data.X) // settings.min_rows + 1)
     _checks.fits_in_memory("the trees", n_trees, n_splits, itemsize=_BYTES_PER_SPLIT)
+    n_bins = data.X.shape[1] * min(len(data.X), _USUAL_BINS)
+    _checks.fits_in_memory("a tree's histograms", n_splits, n_bins, itemsize=_BYTES_PER_BIN)
     arguments = (settings, data.X, data.n_levels, data.Y, data.weights)
     with watched(n_jobs, n_trees * len(plans), "tree", progress) as job:
         if len(plans) == 1:

@@ -115,6 +115,10 @@ class PartialDependence(TableResult):
         ax.set_box_aspect(None, zoom=0.85)
         for axis, grid in zip((ax.xaxis, ax.yaxis), self.grids, strict=True):
             axis.labelpad = 22 if grid.discrete else 4
+        if self.grids[1].discrete:
+            _plot.pyplot().setp(
+                ax.get_yticklabels(), ha="left", rotation=-20, rotation_mode="anchor"
+            )
 
     def _heat_map(self, ax: Any, k: int) -> None:
         x, y = _along(ax.xaxis, self.grids[0]), _along(ax.yaxis, self.grids[1])

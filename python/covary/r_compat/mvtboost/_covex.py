@@ -1,5 +1,6 @@
 """mvtboost's covariance explained, its clustering and its heat map."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -137,9 +138,7 @@ def mvtb_heat(
     dec = _checks.integer("dec", dec, 0, 15)
     if col is not None and not isinstance(col, str):
         col = _checks.optional("matplotlib.colors", "plot").ListedColormap(list(col))
-    write = numformat or (
-        lambda value: f"{value:z.{dec}f}".replace("0.", ".", abs(round(value, dec)) < 1)
-    )
+    write = numformat or (lambda value: re.sub(r"\b0\.", ".", f"{value:z.{dec}f}"))
     ax = heat_map(table, np.abs(table.to_numpy()), "absolute value", write, ax, col)
     for axis, name, size in (("y", "cexRow", cexRow), ("x", "cexCol", cexCol)):
         if size is not None:

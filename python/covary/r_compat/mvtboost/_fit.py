@@ -72,14 +72,12 @@ def mvtb(
     schema, values = read_table(as_table(X))
     outcomes = read_numbers(Y, "Y", len(values))
     settings.loss.check(outcomes, "Y")
-    data = Data(
-        values.copy("F"),
-        schema.n_levels,
-        outcomes.values.copy("F"),
-        read_weights(w, len(values), "w"),
-    )
+    weights = read_weights(w, len(values), "w")
 
     rows, groups = _draw_rows(params, len(values))
+    if weights is not None and weights[rows].any():
+        weights = weights / weights[rows].mean()
+    data = Data(values.copy("F"), schema.n_levels, outcomes.values.copy("F"), weights)
     trained = [rows[groups != fold] for fold in np.unique(groups)] + [rows]
     plans = [_plan(data, settings, train, seednum) for train in trained]
     fits = fit_all(data, settings, plans, _checks.integer("mc_cores", mc_cores, 1, 1024), verbose)

@@ -46,12 +46,9 @@ def plot_mvtb(
         return table
     ax, first = effect.plot(_plot.axes(ax)), effect.grids[0]
     if X is not None and not first.discrete:
-        marks = np.unique(fit._schema.encode(as_table(X))[:, first.column])
-        marks = (
-            first.of_codes(fit._schema, first.column, marks).labels
-            if first.labels.dtype.kind == "M"
-            else marks
-        )
+        codes = np.unique(fit._schema.encode(as_table(X))[:, first.column])
+        dated = first.labels.dtype.kind == "M"
+        marks = pd.to_datetime(codes, unit="s") if dated else codes
         ax.plot(
             marks, np.full(len(marks), 0.02), "|k", alpha=0.4, transform=ax.get_xaxis_transform()
         )
