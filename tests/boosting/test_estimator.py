@@ -251,3 +251,27 @@ def test_bad_outcomes_and_counts_are_named(mixed):
 def test_the_loss_plot(mixed, figures):
     ax = boost(cv_folds=2, test_fraction=0.2).fit(*mixed).plot()
     assert [line.get_label() for line in ax.lines[:3]] == ["training", "test", "cross-validation"]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_awkward_tables_give_finite_and_consistent_fits(seed):
+    rng = np.random.default_rng(seed)
+    n = int(rng.choice([3, 30, 400, 1200]))
+    wide = rng.standard_cauchy(n) * 10.0 ** rng.integers(-200, 200)
+    X = pd.DataFrame({"wide": wide, "tied": rng.poisson(0.3, n) * rng.random(n)})
+    X["near"] = 1 + rng.integers(5, size=n) * 2.0**-52
+    X["level"] = pd.Categorical(rng.integers(rng.choice([1, 3, 400]), size=n))
+    X = X.mask(rng.random(X.shape) < rng.choice([0, 0.05, 0.9], 4))
+    y, w = rng.standard_cauchy(n), 10.0 ** rng.uniform(-20, 0, n) if seed % 2 else None
+    model = boost(
+        15,
+        max_leaves=rng.choice([2, 5, 60]),
+        min_samples_leaf=rng.choice([1, 7]),
+        max_bins=[None, 3, 255, 300][rng.integers(4)],
+        subsample=rng.choice([0.2, 1]),
+        loss=["squared", "absolute"][seed % 5 == 0],
+    ).fit(X, y, w)
+    errors = np.abs(y - model.predict(X)) ** (2 if seed % 5 else 1)
+    assert model.train_loss_.iloc[-1, 0] == pytest.approx(np.average(errors, weights=w))
+    assert np.isfinite(model.interactions(X).table["score"]).all()
+    assert (model.relative_influence().to_numpy() >= 0).all()

@@ -147,7 +147,8 @@ class MultiBoostRegressor(TreeEffects, MultiOutputMixin, RegressorMixin, Estimat
         n_test = max(1, round(share * len(rows))) if share else 0
         if len(rows) - n_test < n_folds:
             raise ValueError(
-                f"X has {len(rows)} sample(s), too few for test_fraction={share:g} and cv_folds={n_folds}"
+                f"X has {len(rows)} sample(s), too few for test_fraction={share:g} "
+                f"and cv_folds={n_folds}"
             )
         test, train = np.split(np.random.default_rng(seed).permutation(rows), [n_test])
         plans = [Plan(np.sort(train), np.sort(test), (seed, 0))]

@@ -69,4 +69,4 @@ def influence(
 def percent(table: pd.DataFrame, axis: int | None) -> pd.DataFrame:
     """The table scaled to sum to 100 along ``axis``, or in all. What sums to 0 stays 0."""
     totals = table.to_numpy().sum(axis=axis)
-    return 100 * table / np.where(totals > 0, totals, 1.0)
+    return table.mul(100 / np.where(totals > 0, totals, 1.0))

@@ -67,7 +67,7 @@ class PartialDependence(TableResult):
         Args:
             ax: Where to draw one outcome. A surface needs axes with ``projection="3d"``.
             outcome: The name or position of the one outcome to draw.
-            kind: For a pair of predictors, "surface" (the default, unless ``ax`` is flat) or "heatmap".
+            kind: For a pair, "surface" (the default, unless ``ax`` is flat) or "heatmap".
         """
         kinds = ["line"] if len(self.grids) == 1 else ["surface", "heatmap"]
         flat = ax is not None and ax.name != "3d"

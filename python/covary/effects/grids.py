@@ -43,7 +43,7 @@ class Grid:
 
     @classmethod
     def spanning(cls, schema: Schema, column: int, values: np.ndarray, size: int) -> "Grid":
-        """Every level or value that occurs; of more than ``size`` numbers, evenly spaced quantiles."""
+        """Every level or value that occurs or, of over ``size`` numbers, so many quantiles."""
         observed = np.sort(values[~np.isnan(values)])
         if not len(observed):
             raise ValueError(

@@ -130,8 +130,9 @@ def mvtb_heat(
     main: str | None = None,
     ax: Any = None,
 ) -> Any:
-    """Shades a table's absolute values, clustered unless ``clust_method`` is None. Returns the axes.
+    """Shades a table's absolute values, and returns the axes.
 
+    The table is clustered unless ``clust_method`` is None.
     ``col`` is a list of colours or the name of a matplotlib colour map.
     """
     table = _table(x) if clust_method is None else _ordered(x, clust_method, dist_method)

@@ -29,6 +29,7 @@ _LOSSES = {
     "huberized": "hinge",
     "poisson": "poisson",
 }
+_PARAMETERS: dict[str, dict[str, Any]] = {"student": {"df": 4}, "quantile": {"alpha": None}}
 
 
 @mirror("mvtboost")
@@ -130,8 +131,8 @@ def _loss(distribution: Any) -> Loss:
     given = distribution if isinstance(distribution, Mapping) else {"name": distribution}
     if (name := given.get("name")) in ("coxph", "pairwise", "multinomial"):
         raise ValueError(f"distribution {name!r} needs more than a numeric column for each outcome")
-    loss = _LOSSES[_checks.choice("distribution", name, _LOSSES)]
-    extras = {"student": {"df": 4}, "quantile": {"alpha": None}}.get(loss, {})
+    loss = _LOSSES[_checks.choice("distribution", str(name), _LOSSES)]
+    extras = _PARAMETERS.get(loss, {})
     given = with_defaults("distribution", given, {"name": name, **extras})
     if loss == "quantile":
         if given["alpha"] is None:
@@ -141,7 +142,7 @@ def _loss(distribution: Any) -> Loss:
 
 
 def _draw_rows(params: RList, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """The training rows, from 0, and their folds, from 1; no folds if there is no cross-validation."""
+    """The training rows, from 0, and their folds, from 1, if there are any."""
     share = _checks.number("train_fraction", params.train_fraction, 0, 1, "(]")
     if params.seednum is not None:
         base.set_seed(int(_checks.number("seednum", params.seednum, -(2**31), 2**31)))
@@ -154,7 +155,7 @@ def _draw_rows(params: RList, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _plan(data: Data, settings: Settings, train: np.ndarray, seednum: int | None) -> Plan:
-    """Takes one fit's stretch of R's stream: a uniform for each row of each tree of each outcome."""
+    """Takes one fit's stretch of R's stream: a uniform for each row, tree and outcome."""
     held_out = np.setdiff1d(np.arange(len(data.X)), train)
     if data.weights is not None:
         train, held_out = (rows[data.weights[rows] > 0] for rows in (train, held_out))

@@ -23,7 +23,7 @@ def mvtb_nonlin(
     detect: str = "grid",
     scale: bool = True,
 ) -> RList:
-    """For each outcome, a table of all pairs (``nonlin_full``) and its largest cells (``rank_list``).
+    """By outcome, a table of all pairs (``nonlin_full``) and its largest cells (``rank_list``).
 
     "grid" also scores curved main effects; ``covary.interactions`` does not.
     """
