@@ -6,13 +6,12 @@ The error of a fit is minus its log likelihood per point.
 import warnings
 from collections.abc import Iterator
 
+import covary
 import numpy as np
 from harness import Row, measure
 from r_peer import RPeer
 from statsmodels.tsa import stattools
 from statsmodels.tsa.statespace.sarimax import SARIMAX
-
-import covary
 
 # Past this, statsmodels takes minutes, and is far behind R already.
 _MOST_FOR_STATSMODELS = 5000

@@ -8,10 +8,9 @@ Run ``python examples/energy_balance.py [picture.png]``.
 
 import sys
 
+import covary
 import numpy as np
 import pandas as pd
-
-import covary
 
 YEARS = pd.RangeIndex(1850, 2101, name="year")
 N_OBSERVED = 175

@@ -9,6 +9,7 @@ from scipy.special import expit
 from sklearn.calibration import calibration_curve
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import check_estimator
 
 
 @pytest.fixture
@@ -90,6 +91,12 @@ def test_conformal_around_a_fitted_model(linear_data):
         model.predict_interval(X, 0.99)
     table = covary.interval_coverage(model, *linear_data(200, 2), levels=0.95).table
     assert table["width"].item() == pytest.approx(2 * model.summary().loc[0.95].item())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_conformal_follows_scikit_learns_protocol():
+    results = check_estimator(covary.ConformalRegressor(LinearRegression()), on_fail=None)
+    assert [r["check_name"] for r in results if r["status"] == "failed"] == []
 
 
 def test_the_wrong_kind_of_model_is_named(labelled, linear_data):

@@ -1,11 +1,10 @@
 """Every tool on every kind of covary model."""
 
+import covary
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone, is_classifier
-
-import covary
 
 N = 160
 CHAINS = {"n_chains": 2, "n_warmup": 30, "n_draws": 60, "n_jobs": 1}
@@ -26,6 +25,10 @@ CASES = {
     "bart classifier": lambda: (covary.BARTClassifier(**TREES), BINARY, None),
     "three classes": lambda: (covary.BARTClassifier(**TREES), pd.qcut(Y, 3, list("lmh")), None),
     "bcf": lambda: (covary.BCFRegressor(**TREES), Y + TREATED, {"treatment": TREATED}),
+    "linear": lambda: (covary.BayesianLinearRegression(**CHAINS), JOINT, None),
+    "spike and slab": lambda: (covary.SpikeSlabRegressor(**CHAINS), Y, None),
+    "logistic": lambda: (covary.BayesianLogisticRegression(**CHAINS), BINARY, None),
+    "curds and whey": lambda: (covary.CurdsAndWheyRegressor(), JOINT, None),
     "boosting": lambda: (covary.MultiBoostRegressor(n_trees=30, learning_rate=0.2), JOINT, None),
 }
 
@@ -62,7 +65,9 @@ def test_calibration_and_checks(case):
         table = covary.calibration_curve(model, X, y, n_bins=3, **options).table
         assert (table["predicted"] - table["observed"]).abs().max() < 0.2
     else:
-        table = covary.interval_coverage(covary.ConformalRegressor(model), X, y, levels=0.8, **options).table
+        table = covary.interval_coverage(
+            covary.ConformalRegressor(model), X, y, levels=0.8, **options
+        ).table
         assert table["coverage"].between(0.6, 0.97).all()
     if hasattr(model, "predict_draws"):
         assert covary.pit_histogram(model, X, y, n_bins=2, **options).table["density"].max() < 1.3
@@ -76,3 +81,25 @@ def test_a_row_of_zero_weight_has_no_importance():
     model = covary.BARTRegressor(**TREES)
     table = covary.observation_importance(model, X[:24], Y[:24], sample_weight=weights).table
     assert table["importance"][0] == pytest.approx(0, abs=1e-12)
+
+
+def test_birthwt_figures_of_the_bayesian_fit(birthwt):
+    model = covary.BayesianLogisticRegression(n_jobs=1)
+    found = covary.skill(model, *birthwt, cv="in_sample")
+    assert (found.score, found.reference_score) == pytest.approx((0.179, 0.215), abs=5e-4)
+    table = covary.variable_importance(model, *birthwt, cv="in_sample", n_repeats=2).table
+    assert table.index[0] == "ht"
+    assert table.loc[["ht", "age"], "score"].tolist() == pytest.approx([0.1886, 0.1792], abs=5e-4)
+
+
+def test_reweighting_birthwt_agrees_with_refits(birthwt):
+    model = covary.BayesianLogisticRegression(n_jobs=1)
+    fast, slow = (
+        covary.observation_importance(model, *birthwt, method=method).table
+        for method in ("auto", "refit")
+    )
+    assert (fast["method"] == "psis").sum() > 180
+    z = (fast["importance"] - slow["importance"]) / np.hypot(fast["mc_error"], slow["mc_error"])
+    assert z.abs().max() < 4
+    assert 0.5 < z.std() < 1.2
+    assert fast["importance"].corr(slow["importance"]) > 0.9

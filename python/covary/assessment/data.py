@@ -51,7 +51,8 @@ class Data:
     ) -> "Data":
         """``suffix`` ends the arguments' names in messages."""
         if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
-            raise TypeError(f"expected a covary or scikit-learn estimator, not {estimator!r}")
+            kind = type(estimator).__name__
+            raise TypeError(f"estimator must be a covary or scikit-learn estimator, not a {kind}")
         X = _rows(X, "X" + suffix)
         if not (n_rows := X.shape[0]):
             raise ValueError(f"X{suffix} has no rows")

@@ -60,7 +60,8 @@ class Folds:
         unit = "" if self.groups is None else " of groups"
         if isinstance(self.cv, str):
             return "in sample" if self.cv == "in_sample" else f"leave-one-out{unit}"
-        return f"out of sample, {self._splits(0)[1]} folds{unit}"
+        count = self._splits(0)[1]
+        return f"out of sample, {count} fold{'s' * (count > 1)}{unit}"
 
     def _splitter(self, seed: int) -> Any:
         data, grouped = self.data, self.groups is not None

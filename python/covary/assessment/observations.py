@@ -59,7 +59,7 @@ class ObservationImportance(TableResult):
         ax, table = _plot.axes(ax, (7.0, 4.0)), self.table.reset_index(drop=True)
         for method, marker, colour in zip(("psis", "refit"), "os", _plot.COLOURS, strict=False):
             if len(rows := table[table["method"] == method]):
-                label = "reweighted" if method == "psis" else "refitted"
+                label = f"{'reweighted' if method == 'psis' else 'refitted'}, ± 2 MC errors"
                 style = {"fmt": marker, "color": colour, "markersize": 3, "linewidth": 0.8}
                 ax.errorbar(
                     rows.index, rows["importance"], 2 * rows["mc_error"], label=label, **style
@@ -71,7 +71,7 @@ class ObservationImportance(TableResult):
         ax.set(
             xlabel="row position", ylabel=f"rise in {_plot.text(self.score_name)} without the row"
         )
-        ax.legend(title="± 2 Monte Carlo errors")
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
         return ax
 
 
@@ -190,7 +190,9 @@ def _from_draws(
     full, n_rows = _Posterior(job, model), len(job.data)
     importance, mc_error, k = np.zeros(n_rows), np.zeros(n_rows), np.full(n_rows, np.inf)
     most_k = min(1 - 1 / math.log10(full.count), 0.7)
-    reweight &= full.count >= _LEAST_DRAWS and (job.data.weights is None or model.weighs_likelihood())
+    reweight &= full.count >= _LEAST_DRAWS and (
+        job.data.weights is None or model.weighs_likelihood()
+    )
     start = 0
     for block in job.data.blocks() if reweight else ():
         rows, start = np.arange(start, start + len(block)), start + len(block)

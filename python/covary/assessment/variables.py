@@ -52,10 +52,10 @@ class VariableImportance(TableResult):
         """The ``most`` important variables, with both kinds of error. Returns the axes."""
         rows = self.table.head(_checks.integer("most", most, 1))[::-1]
         ax, at = _plot.axes(ax, (6.0, 1.8 + 0.25 * len(rows))), np.arange(len(rows))
-        middle, (blue, red, *_) = rows["importance"], _plot.COLOURS
+        middle, blue, orange = rows["importance"], _plot.COLOURS[0], _plot.COLOURS[4]
         for column, width, colour, label in [
+            ("mc_error", 6, orange, "± 2 Monte Carlo errors"),
             ("se", 1.2, blue, "± 2 standard errors"),
-            ("mc_error", 5, red, "± 2 Monte Carlo errors"),
         ]:
             ends = middle - 2 * rows[column], middle + 2 * rows[column]
             ax.hlines(at, *ends, color=colour, linewidth=width, label=label)

@@ -15,6 +15,7 @@ from covary._result import TableResult
 from covary.series.timeline import read_series
 
 _MOST_LAGS = 10_000
+_MOST_DIRECT_LAGS = 200
 _COLUMNS = pd.Index(["acf", "pacf"])
 
 
@@ -54,7 +55,7 @@ class Correlogram(TableResult):
             ax.vlines(values.index, 0, values, color=_plot.COLOURS[0], linewidth=2)
             ax.set(xlabel="lag", ylabel=label)
             ax.locator_params(axis="x", integer=True)
-        axes[0].legend()
+        axes[0].legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, frameon=False)
         return axes[0].figure
 
 
@@ -99,11 +100,16 @@ def autocorrelations(centred: np.ndarray, max_lag: int) -> np.ndarray:
     """Lags 0 to ``max_lag``. Each sum of products is divided by its count plus the lag."""
 
     def lagged_sums(values: np.ndarray) -> np.ndarray:
-        return np.correlate(np.concatenate([values, np.zeros(max_lag)]), values)
+        padded = np.concatenate([values, np.zeros(max_lag)])
+        if max_lag <= _MOST_DIRECT_LAGS:
+            return np.correlate(padded, values)
+        from scipy.signal import correlate
+
+        return correlate(padded, values, "valid")
 
     gaps = np.isnan(centred)
     if gaps.any():
-        counts = lagged_sums(1.0 - gaps)
+        counts = lagged_sums(1.0 - gaps).round()
         divisors = np.where(counts > 0, counts + np.arange(max_lag + 1), np.nan)
         covariances = lagged_sums(np.where(gaps, 0.0, centred)) / divisors
     else:
