@@ -25,6 +25,13 @@ from .copulas import select_copula as select_copula
 from .copulas import with_margins as with_margins
 from .effects import interactions as interactions
 from .effects import partial_dependence as partial_dependence
+from .measures.chatterjee import xi as xi
+from .measures.chatterjee import xi_test as xi_test
+from .measures.conditional import conditional_dependence as conditional_dependence
+from .measures.conditional import foci as foci
+from .imputation import Imputation as Imputation
+from .imputation import impute as impute
+from .imputation import pool as pool
 from .linear import BayesianLinearRegression as BayesianLinearRegression
 from .linear import BayesianLogisticRegression as BayesianLogisticRegression
 from .linear import CurdsAndWheyRegressor as CurdsAndWheyRegressor

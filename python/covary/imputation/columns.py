@@ -1,0 +1,97 @@
+"""Which of a table's columns an imputation fills, and which only inform it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from covary import _checks
+from covary._input import Schema
+from covary._input.columns import Labelled, kind_of
+from covary._input.schema import learn_column
+
+# A complete category informs the imputation if it has at most so many levels, and enough rows.
+_MOST_LEVELS = 30
+_ROWS_PER_LEVEL = 5
+
+
+@dataclass
+class Columns:
+    """A table's columns by their part in the model, each under its position.
+
+    Attributes:
+        modelled: Columns that vary, as numbers, NaN where missing.
+        constant: Columns with one observed value, likewise.
+        indicators: Of the levels of complete categories that are not modelled.
+    """
+
+    modelled: dict[int, np.ndarray] = field(default_factory=dict)
+    constant: dict[int, np.ndarray] = field(default_factory=dict)
+    indicators: list[np.ndarray] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, frame: pd.DataFrame, names: list[str], chosen: Any, by_rank: bool) -> "Columns":
+        columns = cls()
+        for j in range(len(names)) if chosen is None else _positions(chosen, names):
+            where = f"column {names[j]!r} of table"
+            problem = columns._add(j, frame.iloc[:, j], where, by_rank)
+            if problem and chosen is not None:
+                raise ValueError(problem)
+            if problem:
+                _checks.warn(f"{problem}; it is returned as it came")
+        if not columns.modelled:
+            raise ValueError("table has no column that varies and that this method can model")
+        return columns
+
+    def _add(self, j: int, series: pd.Series, where: str, by_rank: bool) -> str | None:
+        """Gives a column its part. If it seems to have gaps that will remain, returns why."""
+        kind = kind_of(series)
+        try:
+            _, levels, values = learn_column(series, where)
+        except (TypeError, ValueError) as error:
+            if kind == "number":
+                raise
+            labels = Labelled.of(series.astype(str), where).levels()
+            has_words = any(str(label)[-1].isalpha() or len(str(label)) == 1 for label in labels)
+            return str(error) if series.isna().any() or has_words else None
+        observed = values[~np.isnan(values)]
+        _check(observed, len(values), where)
+        is_flag = kind == "number" and pd.api.types.infer_dtype(series) == "boolean"
+        is_rankable = is_flag or kind == "ordered" or (levels is not None and len(levels) <= 2)
+        if (kind == "number" and not is_flag) or (by_rank and is_rankable):
+            (self.modelled if np.ptp(observed) > 0 else self.constant)[j] = values
+        elif len(observed) < len(values):
+            remedy = ', which method="copula" would fill' if is_rankable else ""
+            return f"{where} has missing cells{remedy}, but is not numeric"
+        elif is_flag or levels is not None:
+            present = np.unique(values)
+            if len(present) <= min(_MOST_LEVELS, len(values) / _ROWS_PER_LEVEL):
+                self.indicators += [(values == level).astype(float) for level in present[1:]]
+        return None
+
+    def standardised(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The modelled columns and then the indicators, standardised; their means; their sds."""
+        parts = [*self.modelled.values(), *self.indicators]
+        values = np.empty((len(parts[0]), len(parts)), order="F")
+        centre, scale = np.empty((2, len(parts)))
+        for j, column in enumerate(parts):
+            observed = column[~np.isnan(column)]
+            centre[j], reach = observed.mean(), np.ptp(observed)
+            scale[j] = reach * ((observed - centre[j]) / reach).std()
+            values[:, j] = (column - centre[j]) / scale[j]
+        return values, centre, scale
+
+
+def _check(observed: np.ndarray, n_rows: int, where: str) -> None:
+    if len(observed) < min(2, n_rows):
+        found = "has only one observed cell" if len(observed) else "is empty"
+        raise ValueError(f"{where} {found}, so it cannot be imputed: leave it out with columns=")
+    if np.isinf(observed).any():
+        raise ValueError(f"{where} holds an infinite value")
+
+
+def _positions(chosen: Any, names: list[str]) -> list[int]:
+    schema = Schema(names, True, [], [])
+    listed = [chosen] if np.isscalar(chosen) else chosen
+    return sorted({schema.position(column, "columns") for column in listed})

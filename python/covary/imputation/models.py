@@ -1,0 +1,153 @@
+"""The two imputation models: each samples its posterior, and fills cells from it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from covary import _checks
+from covary._core import gibbs
+from covary._input import with_columns
+from covary._posterior import quantiles
+from covary._run import Chains, Job, n_threads
+from covary.imputation.columns import Columns
+
+_BLOCK_CELLS = 2**22
+# Each sweep factorises a matrix of this order, and more for the patterns.
+_MOST_COLUMNS = 500
+
+
+def _standardised(columns: Columns) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    if (count := len(columns.modelled) + len(columns.indicators)) > _MOST_COLUMNS:
+        raise ValueError(
+            f"table has {count:,} columns and indicators to model, and the limit is "
+            f"{_MOST_COLUMNS}: choose some with columns="
+        )
+    return columns.standardised()
+
+
+def _correlations(draws: np.ndarray, dim: int, n_kept: int) -> np.ndarray:
+    """From the covariance with which each draw starts, among the first ``n_kept`` columns."""
+    covariance = draws[:, : dim * dim].reshape(-1, dim, dim)[:, :n_kept, :n_kept].astype(float)
+    sd = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
+    return (covariance / (sd[:, :, None] * sd[:, None, :])).clip(-1, 1)
+
+
+class NormalModel:
+    """A multivariate normal. Only its parameters are kept, and cells are drawn when asked for."""
+
+    def __init__(self, columns: Columns, chains: Chains) -> None:
+        self.columns, self.seed, self.job = columns, chains.seed, Job(n_threads(chains.n_jobs))
+        self.values, self.centre, self.scale = _standardised(columns)
+        dim = len(self.centre)
+        _checks.fits_in_memory("the draws", 3, chains.n_chains, chains.n_draws, dim, dim + 1)
+        draws = np.concatenate(chains.run(gibbs.normal_moments, self.values))
+        self.draws = draws.reshape(-1, dim * (dim + 1))
+
+    def correlations(self) -> np.ndarray:
+        return _correlations(self.draws, len(self.centre), len(self.columns.modelled))
+
+    def _cells(self, values: np.ndarray, draws: np.ndarray, *key: int) -> np.ndarray:
+        """(draw, missing cell), with the cells in row-major order and in the data's units."""
+        seed = int(np.random.SeedSequence([self.seed, *key]).generate_state(1, np.uint64)[0])
+        cells = gibbs.normal_cells(self.job, np.asfortranarray(values), draws.T, seed)
+        column = np.nonzero(np.isnan(values))[1]
+        return cells.reshape(len(draws), len(column)) * self.scale[column] + self.centre[column]
+
+    def completed(self, table: Any, frame: pd.DataFrame, draws: Sequence[int]) -> list[Any]:
+        column = np.nonzero(np.isnan(self.values))[1]
+        owners = [column == k for k in range(len(self.columns.modelled))]
+        constant = {
+            j: np.full(len(values), np.nanmax(values))
+            for j, values in self.columns.constant.items()
+            if np.isnan(values).any()
+        }
+        tables = []
+        for cells in self._cells(self.values, self.draws[list(draws)], 0):
+            filled = {j: values.copy() for j, values in constant.items()}
+            for (j, values), own in zip(self.columns.modelled.items(), owners, strict=True):
+                if own.any():
+                    filled[j] = values.copy()
+                    filled[j][np.isnan(values)] = cells[own]
+            tables.append(with_columns(table, filled))
+        return tables
+
+    def summaries(self, frame: pd.DataFrame, ends: list[float]) -> dict[int, list[Any]]:
+        """For each modelled column, its missing cells' estimates, lower ends and upper ends."""
+        missing = np.isnan(self.values)
+        rows = np.flatnonzero(missing.any(1))
+        block_of = np.cumsum(missing.sum(1)[rows]) * len(self.draws) // _BLOCK_CELLS
+        parts = []
+        for number, block in enumerate(np.split(rows, np.flatnonzero(np.diff(block_of)) + 1)):
+            cells = self._cells(self.values[block], self.draws, 1, number)
+            parts.append(np.vstack([cells.mean(0), quantiles(cells[None], ends)]))
+        joined, column = np.concatenate(parts, axis=1), np.nonzero(missing)[1]
+        return {j: list(joined[:, column == k]) for k, j in enumerate(self.columns.modelled)}
+
+
+class CopulaModel:
+    """A Gaussian copula. Each imputed cell is a copy of an observed one, its donor."""
+
+    def __init__(self, columns: Columns, chains: Chains) -> None:
+        self.columns = columns
+        values = _standardised(columns)[0]
+        for k, column in enumerate(columns.modelled.values()):
+            values[:, k] = column
+        dim, counts = values.shape[1], np.isnan(values).sum(0)[: len(columns.modelled)]
+        size = dim * dim + counts.sum()
+        _checks.fits_in_memory("the draws", 2, chains.n_chains, chains.n_draws, size, itemsize=4)
+        draws = chains.run(gibbs.copula_cells, values, len(columns.modelled))
+        self.dim, self.draws = dim, np.concatenate(draws).reshape(-1, size)
+
+    def correlations(self) -> np.ndarray:
+        return _correlations(self.draws, self.dim, len(self.columns.modelled))
+
+    def _levels(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        """For each modelled column: a donor row for each level, and (draw, missing cell) levels."""
+        start, found = self.dim**2, {}
+        for j, values in self.columns.modelled.items():
+            end = start + np.isnan(values).sum()
+            found[j] = np.unique(values, return_index=True)[1], self.draws[:, start:end]
+            start = end
+        return found
+
+    def completed(self, table: Any, frame: pd.DataFrame, draws: Sequence[int]) -> list[Any]:
+        levels, tables = self._levels(), []
+        for draw in draws:
+            sources = {}
+            for j, values in (self.columns.modelled | self.columns.constant).items():
+                if (missing := np.isnan(values)).any():
+                    sources[j] = np.where(missing, np.argmin(missing), np.arange(len(values)))
+                    if j in levels:
+                        donors, drawn = levels[j]
+                        sources[j][missing] = donors[drawn[draw].astype(int)]
+            tables.append(_with_copies(table, frame, sources))
+        return tables
+
+    def summaries(self, frame: pd.DataFrame, ends: list[float]) -> dict[int, list[Any]]:
+        """For each modelled column, its missing cells' medians, lower ends and upper ends."""
+        ranks = np.rint(np.array([0.5, *ends]) * (len(self.draws) - 1)).astype(int)
+        return {
+            j: [frame.iloc[donors[picked], j].to_numpy() for picked in _nth(drawn, ranks)]
+            for j, (donors, drawn) in self._levels().items()
+        }
+
+
+def _nth(draws: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """Each cell's order statistics at ``ranks``, as (rank, cell)."""
+    blocks = np.array_split(draws.T, 1 + draws.size // _BLOCK_CELLS)
+    picked = [np.sort(np.ascontiguousarray(block))[:, ranks] for block in blocks]
+    return np.concatenate(picked).T.astype(int)
+
+
+def _with_copies(table: Any, frame: pd.DataFrame, sources: dict[int, np.ndarray]) -> Any:
+    """The table with some columns' cells taken from other rows, which keeps the columns' types."""
+    wrapped = nw.from_native(table, pass_through=True)
+    if isinstance(table, pd.DataFrame) or not isinstance(wrapped, nw.DataFrame | nw.LazyFrame):
+        copies: dict[int, Any] = {j: frame.iloc[rows, j].array for j, rows in sources.items()}
+        return with_columns(table, copies)
+    eager = wrapped.lazy().collect() if isinstance(wrapped, nw.LazyFrame) else wrapped
+    filled = eager.with_columns(eager[eager.columns[j]][rows] for j, rows in sources.items())
+    return (filled.lazy() if isinstance(wrapped, nw.LazyFrame) else filled).to_native()
