@@ -5,12 +5,6 @@ use crate::{
     random::{Rng, normal},
 };
 
-/// Runs `work` with the widest vector instructions that this machine has. Only inlined code gains.
-#[inline(always)]
-pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
-}
-
 #[inline(always)]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()

@@ -2,7 +2,7 @@
 
 use std::{array::from_fn, f64::consts::LOG2_E};
 
-use crate::{Result, data::Table, ensure, error::try_filled, gibbs::dense::vectorised};
+use crate::{Result, data::Table, ensure, error::try_filled, simd::Simd};
 
 const LANES: usize = 8;
 const TILE: usize = 4 * LANES;
@@ -37,7 +37,7 @@ impl Likelihood {
     pub fn evaluate(&self, coefficients: &[f64], gradient: &mut [f64]) -> f64 {
         let mut sums = vec![[0.0; LANES]; self.n_coefficients];
         let mut total = [0.0; TILE];
-        vectorised(
+        Simd::best().vectorise(
             #[inline(always)]
             || {
                 for tile in self.tiles.chunks_exact(self.n_coefficients + 3) {

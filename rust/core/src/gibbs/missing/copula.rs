@@ -15,12 +15,10 @@ use crate::{
     data::Table,
     ensure,
     error::try_filled,
-    gibbs::{
-        Sampler,
-        dense::{add_scaled, vectorised},
-    },
+    gibbs::{Sampler, dense::add_scaled},
     random::{Rng, normal},
     run::Control,
+    simd::Simd,
 };
 
 /// Level numbers are reported as f32, which counts exactly up to here.
@@ -87,7 +85,7 @@ impl<'a> Copula<'a> {
 
     fn update_column(&mut self, rng: &mut Rng, j: usize) {
         let margin = &self.margins[j];
-        let means = vectorised(
+        let means = Simd::best().vectorise(
             #[inline(always)]
             || self.conditional_means(j),
         );

@@ -16,12 +16,10 @@ use crate::{
     data::Table,
     ensure,
     error::try_filled,
-    gibbs::{
-        Sampler,
-        dense::{add_scaled, vectorised},
-    },
+    gibbs::{Sampler, dense::add_scaled},
     random::{Rng, cholesky, gamma, normal, stream},
     run::Control,
+    simd::Simd,
 };
 
 const ROWS_AT_ONCE: usize = 256;
@@ -160,7 +158,7 @@ impl Sampler for Augmentation<'_> {
     }
 
     fn step(&mut self, rng: &mut Rng, control: &Control) -> Result<()> {
-        let products = vectorised(
+        let products = Simd::best().vectorise(
             #[inline(always)]
             || self.complete(rng, control),
         )?;

@@ -9,7 +9,8 @@ use crate::{
     Result,
     data::Table,
     ensure,
-    gibbs::dense::{add_scaled, dot, vectorised},
+    gibbs::dense::{add_scaled, dot},
+    simd::Simd,
 };
 
 /// Past this many cached products, a row is computed each time that it enters the model.
@@ -83,7 +84,7 @@ impl<'a> Gram<'a> {
 
     fn compute(&self, j: usize) -> Row {
         let mut products = vec![0.0; self.n_predictors()];
-        vectorised(
+        Simd::best().vectorise(
             #[inline(always)]
             || {
                 for i in 0..self.transposed.n_columns() {

@@ -6,14 +6,12 @@ mod swept;
 pub use gram::Gram;
 use swept::{Gain, Swept};
 
-use super::{
-    Sampler,
-    dense::{Root, vectorised},
-};
+use super::{Sampler, dense::Root};
 use crate::{
     Result,
     random::{Rng, below, exponential, inverse_gamma, normal, uniform},
     run::Control,
+    simd::Simd,
 };
 
 /// Added to the error variance, so that an exact fit leaves the slab's precision above rounding.
@@ -148,7 +146,7 @@ impl Sampler for SpikeSlab<'_> {
     }
 
     fn step(&mut self, rng: &mut Rng, control: &Control) -> Result<()> {
-        vectorised(
+        Simd::best().vectorise(
             #[inline(always)]
             || {
                 let ridge = self.variance / self.prior.slab_sd.powi(2);
