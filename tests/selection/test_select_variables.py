@@ -6,6 +6,9 @@ import pandas as pd
 import polars as pl
 import pytest
 from covary import select_variables
+from covary._input import read_table
+from covary._run import Job
+from covary.selection.surrogate import HeldOut, Predictors
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 TRUE_FIVE = ["x0", "x1", "x2", "x3", "x4"]
@@ -142,6 +145,13 @@ def test_the_result_ignores_container_units_threads_and_backend(table, rng):
     for scaled in (1e12 * draws, 1e-12 * draws):
         r2 = select_variables(moved, scaled).table["r2"]
         assert list(r2) == pytest.approx(list(plain.table["r2"]), abs=1e-4)
+
+
+def test_sorted_predictors_pickle_for_other_workers(table):
+    data = Predictors(read_table(table)[1], [0, 0, 0, 0, 6], 1)
+    scores = HeldOut(data, table[["a"]].to_numpy(), Job()).scores([[0], [0, 4]])
+    copy = HeldOut(pickle.loads(pickle.dumps(data)), table[["a"]].to_numpy(), Job())
+    assert list(copy.scores([[0], [0, 4]])) == list(scores)
 
 
 def test_threads_do_not_change_a_large_search(friedman):

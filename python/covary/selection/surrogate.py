@@ -77,7 +77,8 @@ class InSample:
     def __init__(self, data: Predictors, fit: np.ndarray, job: Job, seed: int = 0) -> None:
         if data.n_rows < _FEWEST_ROWS:
             raise ValueError(f"X needs at least {_FEWEST_ROWS} rows, but has {data.n_rows}")
-        self.data, self.fit, self.job, self.seed = data, np.asfortranarray(fit), job, seed
+        self.data, self.job, self.seed = data, job, seed
+        self.fit = np.require(fit, requirements=["F", "A"])
         self.trees = select.Trees([data.columns], self.fit, self.limits())
         self.n_scored = 0
 
