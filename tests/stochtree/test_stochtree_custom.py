@@ -11,10 +11,10 @@ from covary.r_compat import base
 from covary.r_compat import stochtree as st
 
 
-def sampler(X, y, kind=0, basis=None, start=0.0, dataset=None, outcome=None, **settings):
+def sampler(X, y, kind=0, basis=None, start=0.0, dataset=None, **settings):
     dim = 1 if basis is None else basis.shape[1]
     s = SimpleNamespace(rng=st.createCppRNG(1), noise=st.createGlobalModelConfig(0.25))
-    s.data, s.outcome = dataset or st.createForestDataset(X, basis), outcome or st.createOutcome(y)
+    s.data, s.outcome = dataset or st.createForestDataset(X, basis), st.createOutcome(y)
     s.config = st.createForestModelConfig(
         num_trees=10, num_features=X.shape[1], leaf_dimension=dim, leaf_model_type=kind, **settings
     )
@@ -109,11 +109,12 @@ def test_a_variance_forest_updates_the_weights():
     X = rng.uniform(size=(2000, 1))
     sd = np.where(X[:, 0] < 0.5, 0.25, 1.0)
     priors = {"variance_forest_shape": 5, "variance_forest_scale": 4.5}
-    s = sampler(X, sd * rng.normal(size=2000), 3, start=2.0, **priors)
+    data = st.createForestDataset(X, variance_weights=np.full(2000, 2))
+    s = sampler(X, sd * rng.normal(size=2000), 3, start=2.0, dataset=data, **priors)
     s.sweep(3, gfr=True)
     s.sweep(40)
-    assert s.data.get_variance_weights() == pytest.approx(s.forest.predict(s.data))
-    found = np.sqrt(0.25 * s.samples.predict(s.data)[:, 10:].mean(axis=1))
+    assert s.data.get_variance_weights() == pytest.approx(2 * s.forest.predict(s.data))
+    found = np.sqrt(0.5 * s.samples.predict(s.data)[:, 10:].mean(axis=1))
     assert np.median(np.abs(found / sd - 1)) < 0.08
 
 

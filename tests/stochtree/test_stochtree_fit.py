@@ -337,3 +337,25 @@ def test_a_causal_forest_refuses_what_it_cannot_fit(d):
         bcf(d.X, np.ones(120), d.y)
     with pytest.raises(ValueError, match="probit"):
         bcf(d.X, d.Z, d.binary, general_params={"outcome_model": OutcomeModel("binary", "cloglog")})
+
+
+def test_cuts_come_from_a_grid(rng):
+    x = np.sort(rng.uniform(size=3000))
+    fit = bart(x[:, None], np.sin(20 * x), num_mcmc=20, general_params={"keep_gfr": True})
+    assert 100 < len(np.unique(fit.y_hat_train, axis=0)) <= 255
+
+
+@pytest.mark.parametrize("coded", [False, True])
+def test_the_treatment_intercept_and_coding_heed_weights(rng, coded):
+    Z, precise = np.repeat([0, 1], 200), np.arange(400) % 2 == 0
+    y = np.where(precise, 1, -1) * Z + 0.1 * rng.normal(size=400)
+    general = {"adaptive_coding": coded, "propensity_covariate": "none"}
+    fit = bcf(
+        np.zeros((400, 1)),
+        Z,
+        y,
+        observation_weights=1 + 98 * precise,
+        general_params=general,
+        treatment_effect_forest_params={"sigma2_leaf_init": 1e-12},
+    )
+    assert fit.tau_hat_train[:, 20:].mean() == pytest.approx(0.98, abs=0.1)

@@ -20,13 +20,8 @@ class RList(Mapping[str, Any]):
             self[name] = value
 
     def _names(self) -> list[str]:
-        computed = [
-            name
-            for owner in reversed(type(self).__mro__)
-            for name, member in vars(owner).items()
-            if isinstance(member, property | functools.cached_property)
-        ]
-        return [name for name in dict.fromkeys([*vars(self), *computed]) if name[:1] != "_"]
+        names = dict.fromkeys([*vars(self), *_computed(type(self))])
+        return [name for name in names if name[:1] != "_"]
 
     def _missing(self, name: object) -> str:
         names = self._names()
@@ -37,6 +32,9 @@ class RList(Mapping[str, Any]):
         if name not in self:
             raise KeyError(self._missing(name))
         return getattr(self, python_name(name))
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
 
     def __setitem__(self, name: str, value: Any) -> None:
         vars(self)[python_name(name)] = value
@@ -57,6 +55,16 @@ class RList(Mapping[str, Any]):
         stored = vars(self)
         lines = [f" $ {n}: {_brief(stored[n]) if n in stored else '...'}" for n in self]
         return "\n".join([f"List of {len(self)}", *lines])
+
+
+@functools.cache
+def _computed(kind: type) -> list[str]:
+    return [
+        name
+        for owner in reversed(kind.__mro__)
+        for name, member in vars(owner).items()
+        if isinstance(member, property | functools.cached_property)
+    ]
 
 
 def _brief(value: Any) -> str:

@@ -28,10 +28,10 @@ _PREDICTIVE_CHECK = Check(
 
 def _chosen(model: Model, terms: Any) -> list[str]:
     """The requested terms that the model has, in R's order."""
-    asked = [
-        _checks.choice("terms", term, [*model.TERMS, "all"]) for term in np.ravel(terms).tolist()
-    ]
-    found = [term for term in model.TERMS if {term, "all"} & set(asked) and model.has(term)]
+    asked = [terms] if isinstance(terms, str) else np.ravel(terms).tolist()
+    for term in asked:
+        _checks.choice("terms", term, [*model.TERMS, "all"])
+    found = [term for term in model.TERMS if (term in asked or "all" in asked) and model.has(term)]
     if not found:
         _checks.warn(f"the model has none of the terms {asked}")
     return found

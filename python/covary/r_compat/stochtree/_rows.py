@@ -27,6 +27,8 @@ class Rows:
     unseen: tuple[str, ...] = ()
 
     def block(self, start: int, stop: int) -> "Rows":
+        if start == 0 and stop >= self.count:
+            return self
         held = {key: getattr(self, key) for key in ("X", "basis", "groups", "rfx_basis")}
         cut = {key: values[start:stop] for key, values in held.items() if values is not None}
         return replace(self, count=min(stop, self.count) - start, **cut)

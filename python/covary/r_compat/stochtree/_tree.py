@@ -173,7 +173,7 @@ class TreeReader:
         self.last: list[Any] = []
 
     def read(self, tree: Document) -> Tree:
-        if (current := [tree.fields.get(key) for key in _SHAPE_KEYS]) != self.last:
+        if (current := list(map(tree.fields.get, _SHAPE_KEYS))) != self.last:
             self.shape, self.last = _read_shape(tree), current
         try:
             values = self._values(tree)
