@@ -172,6 +172,15 @@ def test_a_users_script_is_compared_by_name(script):
 
 
 @pytest.mark.r
+def test_ctrl_c_stops_a_script(script, tmp_path):
+    text = "tools::pskill(Sys.getpid(), tools::SIGINT); for (i in 1:2e8) i; file.create(mark)"
+    with pytest.raises(KeyboardInterrupt):
+        run_script(script(text), mark=tmp_path / "finished")
+    assert not (tmp_path / "finished").exists()
+    crosscheck(base.runif, 2).verify()
+
+
+@pytest.mark.r
 def test_naming_the_generator_reseeds_it_as_in_r(script):
     r = run_script(script("set.seed(5); RNGkind('Mersenne'); u <- runif(2)"))
     base.set_seed(5)

@@ -52,7 +52,8 @@ def r_stream_from(state: tuple[list[int], int, bool]) -> Iterator[None]:
     seed = np.array([403 if rounding else 10403, position, *words], np.uint32).view(np.intc)
     before = session.run(_SWAP_SEED, session.interface().IntSexpVector.from_memoryview(seed.data))
     try:
-        yield
+        with session.interruptible():
+            yield
     finally:
         session.run(_SWAP_SEED, before)
 

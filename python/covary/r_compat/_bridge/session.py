@@ -1,6 +1,10 @@
 """The embedded R session, which starts on first use."""
 
 import functools
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from covary import _checks
@@ -46,7 +50,11 @@ _compiled = functools.cache(_evaluate)
 # Arguments come in a list and are quoted, so that one which is itself R code is not run. Errors are
 # caught inside R, so that they are raised once and not printed as well.
 _GUARDED = """function(f, arguments) {
-    tryCatch(list(do.call(f, arguments, quote = TRUE)), error = function(e) conditionMessage(e))
+    tryCatch(
+        list(do.call(f, arguments, quote = TRUE)),
+        error = function(e) conditionMessage(e),
+        interrupt = function(e) "interrupted"
+    )
 }"""
 
 
@@ -56,6 +64,28 @@ def run(source: str, /, *args: Any) -> Any:
     if isinstance(outcome, interface().StrSexpVector):
         raise RError(outcome[0])
     return outcome[0]
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Passes Ctrl-C on to R. rpy2 would raise it inside one of its callbacks, where it is lost."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    flags, pressed = interface().openrlib.rlib, []
+
+    def interrupt(number: int, frame: object) -> None:
+        pressed.append(number)
+        flags.R_interrupts_pending = 1
+
+    before = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler if before is None else before)
+        if pressed:
+            flags.R_interrupts_pending = 0
+            raise KeyboardInterrupt from None
 
 
 def strings(*values: str) -> Any:
