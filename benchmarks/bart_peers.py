@@ -89,17 +89,15 @@ def dbarts_scope(problem: Problem) -> Any:
     return RPeer("dbarts", x=problem.X, y=problem.y, test=problem.X_test)
 
 
-def dbarts_call(n_sweeps: int, arguments: str = "") -> str:
+def dbarts_call(n_sweeps: int, arguments: str = "", n_trees: int = 200) -> str:
     half = n_sweeps // 2
     return (
-        f"fit <- bart(x, y, ntree = 200, nskip = {half}, ndpost = {half}, keeptrees = TRUE,"
+        f"fit <- bart(x, y, ntree = {n_trees}, nskip = {half}, ndpost = {half}, keeptrees = TRUE,"
         f" keeptrainfits = FALSE, verbose = FALSE, nthread = 1, seed = 1{arguments}); NULL"
     )
 
 
-def dbarts(problem: Problem, n_sweeps: int, arguments: str = "", **data: Any) -> Timing:
-    from r_peer import RPeer
-
-    peer = RPeer("dbarts", x=problem.X, y=problem.y, test=problem.X_test, **data)
-    seconds = peer.measure(dbarts_call(n_sweeps, arguments)).seconds
+def dbarts(problem: Problem, n_sweeps: int, arguments: str = "", n_trees: int = 200) -> Timing:
+    peer = dbarts_scope(problem)
+    seconds = peer.measure(dbarts_call(n_sweeps, arguments, n_trees)).seconds
     return Timing(seconds, problem.error(peer.value("colMeans(predict(fit, test))")))
