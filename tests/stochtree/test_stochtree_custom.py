@@ -37,14 +37,22 @@ def assert_balanced(s, y):
     assert s.outcome.get_data() + s.forest.predict(s.data) == pytest.approx(y, abs=1e-10)
 
 
-def test_every_method_of_rs_classes_is_there_with_its_arguments():
-    recorded = json.loads((Path(__file__).parent / "reference/methods.json").read_text())
+def test_every_export_is_mirrored_or_documented_and_methods_have_rs_signatures():
+    tests = Path(__file__).parents[1]
+    recorded = json.loads((tests / "r_compat/recorded/signatures/stochtree.json").read_text())
+    absent = (tests.parent / "docs/stochtree.md").read_text().split("## What is not mirrored")[1]
     config = st.createForestModelConfig(num_trees=1, num_features=1)
-    for name, methods in recorded.items():
-        owner = config if name == "ForestModelConfig" else getattr(st, name)
-        for method, arguments in methods.items():
-            found = getattr(st, name) if method == "initialize" else getattr(owner, method)
-            assert [p for p in inspect.signature(found).parameters if p != "self"] == arguments
+    words = {None: inspect.Parameter.empty, "NULL": None, "TRUE": True, "FALSE": False, "F": False}
+    for name, (arguments,) in recorded.items():
+        kind, _, method = name.partition("$")
+        if not method:
+            assert hasattr(st, name.replace(".", "_")) or f"`{name}`" in absent
+            continue
+        owner = config if kind == "ForestModelConfig" else getattr(st, kind)
+        found = getattr(st, kind) if method == "initialize" else getattr(owner, method)
+        ours = [(p.name, p.default) for p in inspect.signature(found).parameters.values()]
+        theirs = [(key, words[v] if v in words else float(v)) for key, v in arguments.items()]
+        assert [pair for pair in ours if pair[0] != "self"] == theirs
 
 
 def test_a_gibbs_loop_recovers_the_mean_the_noise_and_the_groups():
