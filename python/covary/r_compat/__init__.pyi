@@ -4,9 +4,9 @@ from . import base as base
 from . import copula as copula
 from . import mvtboost as mvtboost
 from . import mvtnorm as mvtnorm
-from . import stochtree as stochtree
 from . import nonlinvarsel as nonlinvarsel
 from . import rstanarm as rstanarm
+from . import stochtree as stochtree
 from ._bridge.compare import Comparison as Comparison
 from ._bridge.crosscheck import crosscheck as crosscheck
 from ._bridge.from_r import from_r as from_r
