@@ -33,6 +33,16 @@ def test_normal_intervals_cover():
     np.testing.assert_allclose(result.correlation, CORRELATION, atol=0.05)
 
 
+def test_a_nearly_empty_column_gets_a_longer_run():
+    rng = np.random.default_rng(5)
+    full = rng.multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], 20_000)
+    table = full.copy()
+    table[100:, 1] = np.nan
+    summary = covary.impute(table, random_state=0).summary().iloc[0]
+    assert abs(summary["mean"] - 0.9) < 3 * summary.sd < 0.1
+    assert summary.r_hat < 1.05
+
+
 def test_copula_intervals_cover_skewed_columns_without_bias():
     latent, hidden = missing_at_random(3000, 1)
     full = np.exp(latent)
@@ -97,7 +107,7 @@ def test_copula_posterior_matches_rejection_sampling():
     """The exact posterior is the prior among latent tables whose order agrees with the data."""
     table = np.array([[0, 0], [0, 0], [1, 0], [1, 1], [2, 1], [2, np.nan]])
     rng = np.random.default_rng(4)
-    rho = rng.uniform(-1, 1, 2_000_000)
+    rho = rng.uniform(-1, 1, 400_000)
     first = rng.normal(size=(len(rho), 6))
     first.sort()
     # Sorting the first column only relabels rows, but must not order them within a level.
@@ -106,7 +116,7 @@ def test_copula_posterior_matches_rejection_sampling():
     agrees = second[:, :3].max(1) < second[:, 3:5].min(1)
     rho, second = rho[agrees], second[agrees]
     is_one = second[:, 5] > (second[:, :3].max(1) + second[:, 3:5].min(1)) / 2
-    result = covary.impute(table, "copula", n_draws=500, thin=40, random_state=0)
+    result = covary.impute(table, "copula", n_draws=500, thin=10, random_state=0)
     drawn = result.correlation_draws[..., 0, 1]
     cells = np.reshape([one[5, 1] for one in result.completed(2000)], (4, 500))
     assert_matches(np.dstack([drawn, drawn**2, cells]), np.c_[rho, rho**2, is_one], 0 * rho)

@@ -126,6 +126,12 @@ def test_a_total_is_imputed_as_the_sum_of_its_parts():
     np.testing.assert_allclose(covary.impute(values, **QUICK).completed(1)[0], full, atol=1e-3)
 
 
+def test_huge_integers_are_never_rounded(table):
+    table["id"] = table["count"] + (2**60 + 1)
+    with pytest.warns(UserWarning, match="'id'.*too large"):
+        assert covary.impute(table, **QUICK).completed(1)[0].id.equals(table.id)
+
+
 def test_bad_input_is_named(table):
     with pytest.warns(UserWarning, match="'text'.*as text"):
         covary.impute(

@@ -2,13 +2,14 @@
 
 import itertools
 
+import covary
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special, stats
-
-import covary
 from covary._posterior import diagnose
+from covary._run import Chains
+from covary.linear import gaussian
+from scipy import special, stats
 
 
 def assert_means(draws, exact):
@@ -61,24 +62,21 @@ def test_weights_are_precisions_on_any_scale():
 @pytest.mark.parametrize("uses", [np.ones((2, 3), bool), np.array([[1, 1, 0], [0, 1, 1]], bool)])
 def test_several_outcomes_are_calibrated(uses):
     """A prior draw is uniform in rank among the posterior draws of the data that it generated."""
-    from covary._run import Chains
-    from covary.linear import gaussian
-
     rng, ranks = np.random.default_rng(3), []
     for seed in range(300):
         x, coef = rng.normal(size=(8, 3)), rng.normal(size=(2, 3)) * uses
         cov = stats.invwishart.rvs(3, np.diag(4 * rng.gamma(0.5, size=2)), random_state=rng)
         y = x @ coef.T + rng.normal(size=(8, 2)) @ np.linalg.cholesky(cov).T
-        chains = Chains(1, 50, 19, 8, seed, 1, False)
+        chains = Chains(1, 50, 190, 1, seed, 1, False)
         if uses.all():
             coefs, covs = gaussian.sample_shared(chains, x, y, 8)
-            coefs = coefs[:1].repeat(19, 0)  # One draw, as a fit's draws are not independent.
         else:
             coefs, covs = gaussian.sample_separate(chains, x, y, 8, uses)
+        coefs, covs = coefs[::10], covs[::10]
         ranks.append(np.r_[(covs < cov).sum(0).ravel()[[0, 1, 3]], (coefs < coef).sum(0)[uses]])
     for column in np.array(ranks).T:
-        counts = np.bincount(column // 4)
-        assert stats.chisquare(counts[counts > 0]).pvalue > 0.001
+        counts = np.bincount(column // 4, minlength=5)
+        assert stats.chisquare(counts).pvalue > 0.001
 
 
 def test_seemingly_unrelated_regression_matches_generalised_least_squares():

@@ -114,3 +114,12 @@ def test_constant_and_exact_outcomes(kind, table):
     np.testing.assert_allclose(
         kind().fit(twins, 2 * X.a - X.b).predict(twins), 2 * X.a - X.b, atol=1e-4
     )
+
+
+def test_own_predictors_that_repeat_and_fit_exactly(table):
+    X, y = table
+    twins, outcomes = X.assign(twin=X.a), np.c_[X.a, y]
+    fit = covary.BayesianLinearRegression(predictors={0: ["a", "twin"]}, **QUICK).fit(
+        twins, outcomes
+    )
+    np.testing.assert_allclose(fit.predict(twins)[:, 0], X.a, atol=1e-4)

@@ -1,5 +1,6 @@
 """Which of a table's columns an imputation fills, and which only inform it."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,12 +9,13 @@ import pandas as pd
 
 from covary import _checks
 from covary._input import Schema
-from covary._input.columns import Labelled, kind_of
+from covary._input.columns import kind_of
 from covary._input.schema import learn_column
 
 # A complete category informs the imputation if it has at most so many levels, and enough rows.
 _MOST_LEVELS = 30
 _ROWS_PER_LEVEL = 5
+_MOST_SLOWNESS = 50
 
 
 @dataclass
@@ -52,23 +54,31 @@ class Columns:
         except (TypeError, ValueError) as error:
             if kind == "number":
                 raise
-            labels = Labelled.of(series.astype(str), where).levels()
-            has_words = any(str(label)[-1].isalpha() or len(str(label)) == 1 for label in labels)
-            return str(error) if series.isna().any() or has_words else None
+            return str(error)
         observed = values[~np.isnan(values)]
         _check(observed, len(values), where)
         is_flag = kind == "number" and pd.api.types.infer_dtype(series) == "boolean"
         is_rankable = is_flag or kind == "ordered" or (levels is not None and len(levels) <= 2)
+        if not by_rank and len(observed) < len(values) and _exceeds_floats(series, observed):
+            return f'{where} holds integers too large for floats: use method="copula"'
         if (kind == "number" and not is_flag) or (by_rank and is_rankable):
             (self.modelled if np.ptp(observed) > 0 else self.constant)[j] = values
         elif len(observed) < len(values):
-            remedy = ', which method="copula" would fill' if is_rankable else ""
-            return f"{where} has missing cells{remedy}, but is not numeric"
+            able = 'only method="copula" fills' if is_rankable else "neither method fills"
+            return f"{where} has missing cells, but is of a kind that {able}"
         elif is_flag or levels is not None:
             present = np.unique(values)
             if len(present) <= min(_MOST_LEVELS, len(values) / _ROWS_PER_LEVEL):
                 self.indicators += [(values == level).astype(float) for level in present[1:]]
         return None
+
+    def slowness(self) -> int:
+        """How many times the usual number of sweeps the emptiest column needs.
+
+        A sweep forgets at least as slowly as the share of a column that is observed.
+        """
+        observed = min(np.mean(~np.isnan(values)) for values in self.modelled.values())
+        return min(math.ceil(0.2 / observed), _MOST_SLOWNESS)
 
     def standardised(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The modelled columns and then the indicators, standardised; their means; their sds."""
@@ -83,6 +93,10 @@ class Columns:
         return values, centre, scale
 
 
+def _exceeds_floats(series: pd.Series, observed: np.ndarray) -> bool:
+    return np.abs(observed).max() >= 2**53 and pd.api.types.infer_dtype(series) == "integer"
+
+
 def _check(observed: np.ndarray, n_rows: int, where: str) -> None:
     if len(observed) < min(2, n_rows):
         found = "has only one observed cell" if len(observed) else "is empty"
@@ -93,5 +107,5 @@ def _check(observed: np.ndarray, n_rows: int, where: str) -> None:
 
 def _positions(chosen: Any, names: list[str]) -> list[int]:
     schema = Schema(names, True, [], [])
-    listed = [chosen] if np.isscalar(chosen) else chosen
+    listed = [chosen] if isinstance(chosen, str | int) else chosen
     return sorted({schema.position(column, "columns") for column in listed})

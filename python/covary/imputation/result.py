@@ -26,9 +26,9 @@ def impute(
     *,
     columns: Iterable[str | int] | None = None,
     n_chains: int = 4,
-    n_warmup: int = 200,
+    n_warmup: int | None = None,
     n_draws: int = 250,
-    thin: int = 1,
+    thin: int | None = None,
     n_jobs: int | None = -1,
     random_state: RandomState = None,
     progress: bool = True,
@@ -42,20 +42,31 @@ def impute(
             that a column already holds.
         columns: The columns to use, by name or position. By default, all that the method can.
         n_chains: Independent chains.
-        n_warmup: Sweeps that each chain discards.
+        n_warmup: Sweeps that each chain discards. By default 200, or more if a column is less
+            than a fifth observed.
         n_draws: Draws that each chain keeps.
-        thin: Sweeps for each kept draw.
+        thin: Sweeps for each kept draw. By default 1, or likewise more.
         n_jobs: Threads; -1 is every core. The draws do not depend on it.
         random_state: Seeds the sampler and every completed table.
         progress: Show a progress bar during a long run.
     """
-    chains = Chains.of(SimpleNamespace(**locals()))
     model = _MODELS[_checks.choice("method", method, _MODELS)]
     frame, named = as_frame(table, "table")
     if len(frame) < 2:
         raise ValueError(f"table must have at least 2 rows, not {len(frame)}")
     names = [str(name) if named else f"x{j}" for j, name in enumerate(frame.columns)]
-    fitted = model(Columns.read(frame, names, columns, method == "copula"), chains)
+    parts = Columns.read(frame, names, columns, method == "copula")
+    settings = SimpleNamespace(
+        n_chains=n_chains,
+        n_warmup=200 * parts.slowness() if n_warmup is None else n_warmup,
+        n_draws=n_draws,
+        thin=parts.slowness() if thin is None else thin,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        progress=progress,
+    )
+    chains = Chains.of(settings)
+    fitted = model(parts, chains)
     return Imputation(method, with_columns(table, {}), frame.copy(), names, fitted, chains.n_chains)
 
 

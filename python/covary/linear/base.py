@@ -45,7 +45,7 @@ class LinearPosterior(LinearModel):
     def _keep(self, chains: Chains, data: Training, **draws: np.ndarray) -> None:
         shape = (chains.n_chains, chains.n_draws)
         fitted = {name: part.reshape(*shape, *part.shape[1:]) for name, part in draws.items()}
-        vars(self).update(fitted, scaling_=data.scaling, seed_=chains.seed, schema_=data.schema)
+        self.__dict__.update(fitted, scaling_=data.scaling, seed_=chains.seed, schema_=data.schema)
 
     @property
     def coef_(self) -> np.ndarray:
@@ -84,6 +84,7 @@ class LinearRegressor(BayesianRegressor, LinearPosterior):
     Attributes:
         error_cov_: (chain, draw, outcome, outcome), for a row of weight 1.
         outcome_names_: The outcomes' names.
+        mean_function_: ([outcome, ]1 + term), the means of the level and the coefficients.
     """
 
     error_cov_: np.ndarray
@@ -108,7 +109,7 @@ class LinearRegressor(BayesianRegressor, LinearPosterior):
         covariance = covariance * np.outer(scale, scale) * data.mean_weight
         mean = np.concatenate([level.mean(0)[..., None], slopes.mean(0)], axis=-1)
         self._keep(chains, data, coef_draws_=slopes, level_draws_=level, error_cov_=covariance)
-        vars(self).update(outcome_names_=outcomes.names, mean_function_=mean)
+        self.outcome_names_, self.mean_function_ = outcomes.names, mean
 
     def predict(self, X: Any) -> np.ndarray:
         """The posterior mean, as (row[, outcome])."""

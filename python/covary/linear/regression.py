@@ -88,7 +88,7 @@ class BayesianLinearRegression(LinearRegressor):
         for outcome, columns in (self.predictors or {}).items():
             if isinstance(outcome, str):
                 outcome = names.index(_checks.choice("each key of predictors", outcome, names))
-            listed = [columns] if np.isscalar(columns) else columns
+            listed = [columns] if isinstance(columns, str | int) else columns
             positions = [data.schema.position(column, "predictors") for column in listed]
             row = _checks.integer("each key of predictors", outcome, 0, len(names) - 1)
             uses[row, 1:] = np.isin(sources, positions)

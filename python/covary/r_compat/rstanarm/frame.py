@@ -82,7 +82,7 @@ def model_frame(
 
 def _is_missing(name: str, value: Any) -> np.ndarray:
     if value.ndim == 2 or not is_factor(value):
-        return np.reshape(value.isna().to_numpy(), (len(value), value.ndim)).any(1)
+        return pd.DataFrame(value).isna().any(axis=1).to_numpy()
     column = Labelled.of(value, name)
     return np.isnan(column.encode(column.levels())[0])
 

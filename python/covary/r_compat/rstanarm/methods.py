@@ -163,9 +163,11 @@ def log_lik(object: StanReg, newdata: Any = None, offset: Any = None) -> np.ndar
 def _selected(draws: pd.DataFrame, pars: Any, regex_pars: Any) -> pd.DataFrame:
     if pars is None and regex_pars is None:
         return draws.copy()
-    named, patterns = ([] if one is None else np.ravel(one).tolist() for one in (pars, regex_pars))
+    named, patterns = (np.ravel([] if one is None else one).tolist() for one in (pars, regex_pars))
     names = [_checks.choice("pars", name, list(draws)) for name in named]
-    names += [name for name in draws if any(re.search(pattern, name) for pattern in patterns)]
+    names += [
+        name for name in draws.columns if any(re.search(pattern, name) for pattern in patterns)
+    ]
     if not names:
         raise ValueError("regex_pars matches no parameter")
     return draws[list(dict.fromkeys(names))]

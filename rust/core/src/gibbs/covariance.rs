@@ -8,31 +8,30 @@ use nalgebra::DMatrix;
 
 use crate::{
     Result,
-    random::{Rng, cholesky, gamma, inverse_wishart},
+    model::CovariancePrior,
+    random::{Rng, cholesky},
 };
-
-const DOF: f64 = 2.0;
-/// Added to each variance, so that exactly dependent columns leave the matrix invertible.
-const FLOOR: f64 = 1e-11;
 
 pub struct Covariance {
     pub matrix: DMatrix<f64>,
     pub precision: DMatrix<f64>,
+    prior: CovariancePrior,
 }
 
 impl Covariance {
     pub fn identity(dim: usize) -> Self {
-        Self { matrix: DMatrix::identity(dim, dim), precision: DMatrix::identity(dim, dim) }
+        let prior = CovariancePrior {
+            dof: 2.0,
+            scales: vec![1.0; dim],
+            half_t: vec![true; dim],
+            diagonal: false,
+        };
+        Self { matrix: DMatrix::identity(dim, dim), precision: DMatrix::identity(dim, dim), prior }
     }
 
     /// Draws the matrix, given the cross-products of `n_rows` errors.
-    pub fn update(&mut self, rng: &mut Rng, n_rows: f64, mut scatter: DMatrix<f64>) -> Result<()> {
-        let dim = scatter.nrows() as f64;
-        for k in 0..scatter.nrows() {
-            let mixing = gamma(rng, 0.5 * (DOF + dim)) / (DOF * self.precision[(k, k)] + 1.0);
-            scatter[(k, k)] += 2.0 * DOF * mixing + FLOOR * n_rows;
-        }
-        self.matrix = inverse_wishart(rng, DOF + dim - 1.0 + n_rows, scatter)?;
+    pub fn update(&mut self, rng: &mut Rng, n_rows: f64, scatter: DMatrix<f64>) -> Result<()> {
+        self.matrix = self.prior.draw(&self.matrix, scatter, n_rows, rng)?;
         self.precision = cholesky(self.matrix.clone(), "a covariance draw")?.inverse();
         Ok(())
     }

@@ -9,6 +9,9 @@ use crate::{
     run::Control,
 };
 
+/// Keeps the coefficients' precision positive where collinear predictors fit an outcome exactly.
+const ROUNDING: f64 = 1e-13;
+
 /// Coefficients with standard normal priors, and the data that inform them.
 pub trait Coefficients {
     fn n_rows(&self) -> f64;
@@ -106,7 +109,8 @@ impl Coefficients for Separate<'_> {
     fn update(&mut self, rng: &mut Rng, precision: &DMatrix<f64>) -> Result<DMatrix<f64>> {
         let Equations { x, y, outcome_of, xx, xy, .. } = self.data;
         let joint = xx.map_with_location(|i, j, product| {
-            product * precision[(outcome_of[i], outcome_of[j])] + f64::from(i == j)
+            let informed = product * precision[(outcome_of[i], outcome_of[j])];
+            if i == j { informed * (1.0 + ROUNDING) + 1.0 } else { informed }
         });
         let root = cholesky(joint, "the coefficients' precision")?.unpack();
         let weighted = xy * precision;

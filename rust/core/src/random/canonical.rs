@@ -56,10 +56,16 @@ impl Canonical {
     #[inline]
     pub fn draw(&self, rng: &mut Rng, b: &mut [f64]) {
         self.whiten(b);
+        self.unwhiten(b, || normal(rng));
+    }
+
+    /// Undoes whitening after adding `noise()` to each entry: white noise gets covariance P⁻¹.
+    #[inline]
+    pub fn unwhiten(&self, b: &mut [f64], mut noise: impl FnMut() -> f64) {
         for row in (0..self.dim).rev() {
             let known: f64 =
                 (row + 1..self.dim).map(|k| self.factor[triangle(k, row)] * b[k]).sum();
-            b[row] = (b[row] + normal(rng) - known) * self.factor[triangle(row, row)];
+            b[row] = (b[row] + noise() - known) * self.factor[triangle(row, row)];
         }
     }
 }

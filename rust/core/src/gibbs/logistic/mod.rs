@@ -140,8 +140,8 @@ impl<'a> SplitHmc<'a> {
         if tuning.n_sweeps.is_multiple_of(WINDOW) {
             self.n_steps = match std::mem::take(&mut tuning.acceptance) {
                 rate if rate < 0.4 => 2 * self.n_steps,
-                rate if rate < 0.8 => self.n_steps + self.n_steps.div_ceil(3),
-                rate if rate > 0.95 => (3 * self.n_steps / 4).max(1),
+                rate if rate < 0.86 => self.n_steps + self.n_steps.div_ceil(3),
+                rate if rate > 0.98 => (3 * self.n_steps / 4).max(1),
                 _ => self.n_steps,
             }
             .min(MOST_STEPS);

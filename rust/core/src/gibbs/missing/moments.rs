@@ -4,8 +4,8 @@ use nalgebra::{DMatrix, DVector};
 
 use crate::{
     Result,
-    gibbs::{covariance::Covariance, dense::Root},
-    random::Rng,
+    gibbs::covariance::Covariance,
+    random::{Canonical, Rng},
 };
 
 /// Each mean has a normal prior with standard deviation 10.
@@ -27,12 +27,11 @@ impl Moments {
         let n_rows = products[(dim, dim)];
         let average = DVector::from_fn(dim, |j, _| products[(j, dim)] / n_rows);
         let precision = &self.covariance.precision;
-        let mut root = Root::default();
-        root.factorise(dim, |i, j| {
+        let root = Canonical::new(dim, MEAN_PRECISION, |i, j| {
             n_rows * precision[(i, j)] + MEAN_PRECISION * f64::from(i == j)
-        })?;
+        });
         let mut gap = -MEAN_PRECISION * &average;
-        root.draw_from_precision(rng, gap.as_mut_slice());
+        root.draw(rng, gap.as_mut_slice());
         let scatter = DMatrix::from_fn(dim, dim, |i, j| {
             products[(i, j)] + n_rows * (gap[i] * gap[j] - average[i] * average[j])
         });

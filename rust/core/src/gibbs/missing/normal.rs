@@ -66,8 +66,10 @@ impl Rotated {
                 column[j] += 0.5 * cell * cell;
             }
         };
+        let root = given.among(&self.missing);
         for row in self.rows.chunks_exact(width) {
-            given.draw(rng, &self.missing, row, cells);
+            given.pull(&self.missing, row, cells);
+            root.draw(rng, cells);
             for (&j, &cell) in self.missing.iter().zip(&*cells) {
                 add_scaled(&mut half[j * width..][..width], cell, row);
             }
@@ -78,7 +80,7 @@ impl Rotated {
             cells[..k].fill(0.0);
             cells[k] = (2.0 * gamma(rng, 0.5 * (self.n_zero_rows - k) as f64)).sqrt();
             cells[k + 1..].fill_with(|| normal(rng));
-            given.root.solve_transposed(cells);
+            root.unwhiten(cells, || 0.0);
             add_among_missing(half, cells);
         }
     }
@@ -139,11 +141,10 @@ impl<'a> Augmentation<'a> {
     #[inline(always)]
     fn complete(&self, rng: &mut Rng, control: &Control) -> Result<DMatrix<f64>> {
         let width = self.data.observed.nrows();
-        let mut given = Conditional::new(&self.moments.mean, &self.moments.covariance.precision);
+        let given = Conditional::new(&self.moments.mean, &self.moments.covariance.precision);
         let (mut half, mut cells) = (DMatrix::zeros(width, width), vec![0.0; width]);
         for pattern in &self.data.patterns {
             control.check()?;
-            given.select(&pattern.missing)?;
             pattern.add_products(rng, &given, &mut cells[..pattern.missing.len()], &mut half);
         }
         Ok(half.transpose() + half + &self.data.observed)
@@ -196,14 +197,15 @@ pub fn draw_cells(
         let (covariance, mean) = parameters.column(d).split_at(dim * dim);
         let covariance = DMatrix::from_column_slice(dim, dim, covariance);
         let precision = cholesky(covariance, "a covariance draw")?.inverse();
-        let mut given = Conditional::new(&DVector::from_column_slice(mean), &precision);
+        let given = Conditional::new(&DVector::from_column_slice(mean), &precision);
         let rng = &mut stream(seed, d as u64);
         for Pattern { missing, rows } in &patterns {
             control.check()?;
-            given.select(missing)?;
+            let root = given.among(missing);
             for &row in rows {
                 let cells = &mut cells[starts[row]..starts[row + 1]];
-                given.draw(rng, missing, &padded[row * (dim + 1)..][..dim + 1], cells);
+                given.pull(missing, &padded[row * (dim + 1)..][..dim + 1], cells);
+                root.draw(rng, cells);
             }
         }
         Ok(())

@@ -4,13 +4,10 @@ use std::collections::BTreeMap;
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::{
-    Result,
-    data::Table,
-    gibbs::dense::{Root, dot},
-    random::Rng,
-    run::Control,
-};
+use crate::{Result, data::Table, gibbs::dense::dot, random::Canonical, run::Control};
+
+/// Far below the precision of any standardised column.
+const LEAST_PRECISION: f64 = 1e-12;
 
 /// The rows that lack the same columns.
 pub struct Pattern {
@@ -43,8 +40,6 @@ pub fn padded_row(table: Table<'_>, row: usize) -> impl Iterator<Item = f64> {
 pub struct Conditional {
     /// Column j, times a padded row, is entry j of P(μ - row), where P is the precision.
     weights: DMatrix<f64>,
-    /// The factor of P among the missing columns.
-    pub root: Root,
 }
 
 impl Conditional {
@@ -52,21 +47,22 @@ impl Conditional {
         let dim = mean.len();
         let mut weights = (-precision).insert_row(dim, 0.0);
         weights.row_mut(dim).tr_copy_from(&(precision * mean));
-        Self { weights, root: Root::default() }
+        Self { weights }
     }
 
-    /// Prepares for rows that lack `missing`.
+    /// The precision of the cells in `missing`, given the others.
     #[inline(always)]
-    pub fn select(&mut self, missing: &[usize]) -> Result<()> {
-        self.root.factorise(missing.len(), |a, b| -self.weights[(missing[a], missing[b])])
+    pub fn among(&self, missing: &[usize]) -> Canonical {
+        Canonical::new(missing.len(), LEAST_PRECISION, |a, b| {
+            -self.weights[(missing[a], missing[b])]
+        })
     }
 
-    /// Draws the missing cells of a padded row into `cells`.
+    /// Writes into `cells` the vector from which [`Self::among`] draws a padded row's missing cells.
     #[inline(always)]
-    pub fn draw(&self, rng: &mut Rng, missing: &[usize], row: &[f64], cells: &mut [f64]) {
+    pub fn pull(&self, missing: &[usize], row: &[f64], cells: &mut [f64]) {
         for (cell, j) in cells.iter_mut().zip(missing) {
             *cell = dot(&self.weights.as_slice()[j * row.len()..][..row.len()], row);
         }
-        self.root.draw_from_precision(rng, cells);
     }
 }

@@ -6,10 +6,10 @@ mod swept;
 pub use gram::Gram;
 use swept::{Gain, Swept};
 
-use super::{Sampler, dense::Root};
+use super::Sampler;
 use crate::{
     Result,
-    random::{Rng, below, exponential, inverse_gamma, normal, uniform},
+    random::{Canonical, Rng, below, exponential, inverse_gamma, normal, uniform},
     run::Control,
     simd::Simd,
 };
@@ -34,13 +34,12 @@ pub struct SpikeSlab<'a> {
     variance: f64,
     /// The members' coefficients, by slot.
     coefficients: Vec<f64>,
-    root: Root,
 }
 
 impl<'a> SpikeSlab<'a> {
     pub fn new(gram: &'a Gram, prior: Prior) -> Self {
         let model = Swept::new(gram, prior.slab_sd.powi(-2));
-        Self { gram, prior, model, variance: 1.0, coefficients: Vec::new(), root: Root::default() }
+        Self { gram, prior, model, variance: 1.0, coefficients: Vec::new() }
     }
 
     /// The prior odds of one more predictor, beside `n_others`.
@@ -110,22 +109,22 @@ impl<'a> SpikeSlab<'a> {
 
     /// Draws the members' coefficients, and returns the residual sum of squares.
     #[inline(always)]
-    fn update_coefficients(&mut self, rng: &mut Rng) -> Result<f64> {
+    fn update_coefficients(&mut self, rng: &mut Rng) -> f64 {
         let Swept { members, fits, ridge, .. } = &self.model;
-        self.root.factorise(members.len(), |a, b| {
+        let root = Canonical::new(members.len(), *ridge, |a, b| {
             members[a].gram.products[members[b].column] + if a == b { *ridge } else { 0.0 }
-        })?;
+        });
         let sd = self.variance.sqrt();
         self.coefficients.clear();
         self.coefficients.extend(members.iter().map(|_| sd * normal(rng)));
         let mut squares = self.gram.yy + self.coefficients.iter().map(|z| z * z).sum::<f64>();
-        self.root.solve_transposed(&mut self.coefficients);
+        root.unwhiten(&mut self.coefficients, || 0.0);
         for (coefficient, member) in self.coefficients.iter_mut().zip(members) {
             let mean = fits[member.column];
             *coefficient += mean;
             squares -= mean * self.gram.xy[member.column] + ridge * coefficient.powi(2);
         }
-        Ok(squares.max(0.0))
+        squares.max(0.0)
     }
 
     /// Proposes from the posterior under a flat prior, and corrects for the exponential one.
@@ -153,7 +152,7 @@ impl Sampler for SpikeSlab<'_> {
                 self.model.rebuild(self.gram, ridge, control)?;
                 self.update_inclusion(rng, control)?;
                 self.swap_similar(rng, control)?;
-                let squares = self.update_coefficients(rng)?;
+                let squares = self.update_coefficients(rng);
                 self.update_variance(rng, squares);
                 Ok(())
             },
