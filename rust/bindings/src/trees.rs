@@ -72,7 +72,9 @@ impl Ensemble {
     /// The draws of several forests, one after another.
     #[staticmethod]
     fn concatenate(parts: Vec<PyRef<Self>>) -> PyResult<Self> {
-        tree::Ensemble::concatenate(parts.iter().map(|part| part.0.clone())).or_raise().map(Self)
+        tree::Ensemble::concatenate(&parts.iter().map(|part| &part.0).collect::<Vec<_>>())
+            .or_raise()
+            .map(Self)
     }
 
     /// Draw by draw, the trees of several forests, each with one of its leaves' values.

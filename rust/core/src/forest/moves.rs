@@ -111,7 +111,7 @@ impl Proposer<'_> {
     #[inline]
     fn growth_odds(&self, depth: u32, n_leaves: usize, n_twigs: usize) -> f64 {
         let grow = if n_leaves == 1 { 1.0 } else { GROW };
-        self.prior.growth_odds(depth) * (PRUNE * n_leaves as f64) / (grow * n_twigs as f64)
+        self.prior.growth_odds[depth as usize] * (PRUNE * n_leaves as f64) / (grow * n_twigs as f64)
     }
 
     #[inline]
@@ -173,7 +173,11 @@ impl Proposer<'_> {
         let open = self.tree.open_cuts(node, column, self.prior.column(column).n_bins());
         let reach = 1 << below(self.rng, (open.len() / 2).max(1).ilog2() as usize + 1);
         let step = below(self.rng, 2 * reach) as u32;
-        let cut = if step % 2 == 0 { last + 1 + step / 2 } else { last.wrapping_sub(1 + step / 2) };
+        let cut = if step.is_multiple_of(2) {
+            last + 1 + step / 2
+        } else {
+            last.wrapping_sub(1 + step / 2)
+        };
         if last == MISSING || !open.contains(&cut) {
             return None;
         }

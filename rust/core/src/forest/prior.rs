@@ -40,6 +40,8 @@ pub struct TreePrior {
     pub min_leaf: u32,
     /// The probability of a split at each depth.
     pub splits: Vec<f64>,
+    /// The prior odds of a twig against a leaf, at each depth.
+    pub growth_odds: Vec<f64>,
     /// The columns that can be split.
     pub usable: Vec<u32>,
     /// The probability of each usable column.
@@ -68,9 +70,18 @@ impl TreePrior {
         let split =
             |depth| if depth < deepest { alpha * (1.0 + depth as f64).powf(-beta) } else { 0.0 };
         let (shares, totals) = (usable.iter().map(|&j| weights[j as usize]).collect(), Vec::new());
-        let splits = (0..=DEEPEST + 1).map(split).collect();
-        let mut prior =
-            Self { features, min_leaf: *min_leaf.max(&1), splits, usable, shares, totals };
+        let splits: Vec<f64> = (0..=DEEPEST + 1).map(split).collect();
+        let odds = |pair: &[f64]| pair[0] * (1.0 - pair[1]).powi(2) / (1.0 - pair[0]);
+        let growth_odds = splits.windows(2).map(odds).collect();
+        let mut prior = Self {
+            features,
+            min_leaf: *min_leaf.max(&1),
+            splits,
+            growth_odds,
+            usable,
+            shares,
+            totals,
+        };
         prior.normalise();
         Ok(prior)
     }
@@ -87,13 +98,6 @@ impl TreePrior {
                 sum
             }));
         }
-    }
-
-    /// The prior odds of a twig against a leaf at this depth.
-    #[inline]
-    pub fn growth_odds(&self, depth: u32) -> f64 {
-        let (here, next) = (self.splits[depth as usize], self.splits[depth as usize + 1]);
-        here * (1.0 - next) * (1.0 - next) / (1.0 - here)
     }
 
     #[inline]
@@ -173,7 +177,7 @@ fn draw_levels(n_levels: usize, rng: &mut Rng) -> LevelSet {
     loop {
         let word = |first: usize| rng.random::<u64>() >> (64 - (n_levels - first).min(64));
         let set = LevelSet((0..n_levels).step_by(64).map(word).collect());
-        if (1..n_levels).contains(&set.0.iter().map(|word| word.count_ones() as usize).sum()) {
+        if (1..n_levels).contains(&set.count()) {
             return set;
         }
     }

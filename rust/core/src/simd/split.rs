@@ -2,7 +2,7 @@
 
 use super::{Mask, Masks, Simd, dispatch, lanes::Lanes, masks::Word};
 use crate::{
-    data::Codes,
+    data::{Codes, MISSING},
     greedy::{CodeTest, Split},
     tree::{LevelSet, Rule, Test},
 };
@@ -55,10 +55,21 @@ impl Masks {
             (Codes::Wide(codes), &CodeTest::UpTo { last, .. }) => {
                 self.split_by(parent, codes, move |code| code.wrapping_sub(low) <= last - low)
             }
+            (Codes::Wide(codes), CodeTest::Among(levels)) if levels.count() == 1 => {
+                let (own, missing) = (levels.iter().sum::<usize>() as u32 + 1, split.missing_left);
+                self.split_by(parent, codes, move |code| {
+                    (code == own) | (missing & (code == MISSING))
+                })
+            }
             (Codes::Wide(codes), CodeTest::Among(levels)) => {
-                let mut left = vec![split.missing_left];
-                left.extend((0..=64 * levels.0.len()).map(|level| levels.contains(level)));
-                self.split_by(parent, codes, |code| left[(code as usize).min(left.len() - 1)])
+                let mut left = vec![split.missing_left; 2 + 64 * levels.0.len()];
+                for (left, word) in left[1..].chunks_mut(64).zip(levels.0.iter().chain([&0])) {
+                    left.iter_mut()
+                        .enumerate()
+                        .for_each(|(bit, left)| *left = word >> bit & 1 == 1);
+                }
+                let (left, last) = (left.as_slice(), left.len() - 1);
+                self.split_by(parent, codes, move |code| left[last.min(code as usize)])
             }
         }
     }

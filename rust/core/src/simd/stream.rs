@@ -111,9 +111,7 @@ impl Masks {
         for group in 0..4 / L::HELD {
             let first = group * L::HELD;
             let mut held = [L::Run::zeroed(); 4];
-            for i in 0..L::HELD {
-                held[i] = values[first + i];
-            }
+            held[..L::HELD].copy_from_slice(&values[first..][..L::HELD]);
             if !pass.shifted.is_empty() {
                 for (mask, &by) in pass.shifted.iter().zip(pass.by) {
                     let words: &[Word; 4] = cast_ref(&pool[mask.0 as usize]);
@@ -121,9 +119,7 @@ impl Masks {
                         O::apply(lanes, &words[first + i], &mut held[i], by);
                     }
                 }
-                for i in 0..L::HELD {
-                    values[first + i] = held[i];
-                }
+                values[first..][..L::HELD].copy_from_slice(&held[..L::HELD]);
             }
             if let Some(weights) = pass.weights {
                 let weights: &[L::Run] = cast_slice(std::slice::from_ref(&weights.blocks[block]));

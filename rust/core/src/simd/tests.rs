@@ -51,9 +51,13 @@ fn splits_agree_with_a_loop() {
                 let halves =
                     masks.split(parent, &codes, &split(CodeTest::UpTo { last: 200, next: 201 }));
                 check(masks, halves, &|code| if code == 0 { missing_left } else { code <= 200 });
-                let halves = masks.split(parent, &codes, &split(CodeTest::Among(set.clone())));
-                let level = |code: u8| code.checked_sub(1).map(usize::from);
-                check(masks, halves, &|code| level(code).map_or(missing_left, |l| set.contains(l)));
+                for set in [&set, &[70].into_iter().collect()] {
+                    let halves = masks.split(parent, &codes, &split(CodeTest::Among(set.clone())));
+                    let level = |code: u8| code.checked_sub(1).map(usize::from);
+                    check(masks, halves, &|code| {
+                        level(code).map_or(missing_left, |l| set.contains(l))
+                    });
+                }
             }
         }
         let value = |code: u8| if code < 20 { f64::NAN } else { code.into() };

@@ -221,15 +221,17 @@ impl Ensemble {
     }
 
     /// The draws of several ensembles, one after another.
-    pub fn concatenate(parts: impl IntoIterator<Item = Self>) -> Result<Self> {
-        let mut parts = parts.into_iter();
-        let mut all =
-            parts.next().ok_or_else(|| Error::Invalid("there is no forest to join".into()))?;
-        parts.try_for_each(|part| all.append(part))?;
+    pub fn concatenate(parts: &[&Self]) -> Result<Self> {
+        let first =
+            parts.first().ok_or_else(|| Error::Invalid("there is no forest to join".into()))?;
+        let mut all = Self::new(first.n_columns, first.n_trees, first.dim)?;
+        all.nodes.reserve_exact(parts.iter().map(|part| part.nodes.len()).sum());
+        all.values.reserve_exact(parts.iter().map(|part| part.values.len()).sum());
+        parts.iter().try_for_each(|part| all.append(part))?;
         Ok(all)
     }
 
-    fn append(&mut self, mut other: Self) -> Result<()> {
+    fn append(&mut self, other: &Self) -> Result<()> {
         ensure!(
             (self.n_columns, self.n_trees, self.dim) == (other.n_columns, other.n_trees, other.dim),
             "forests that differ in columns, trees or leaf size cannot be joined"
@@ -239,8 +241,8 @@ impl Ensemble {
         self.shape_starts.extend(other.shape_starts[1..].iter().map(|start| start + n_nodes));
         self.shapes.extend(other.shapes.iter().map(|shape| shape + n_shapes));
         self.draw_starts.extend(other.draw_starts.iter().map(|start| start + n_values));
-        self.nodes.append(&mut other.nodes);
-        self.values.append(&mut other.values);
+        self.nodes.extend_from_slice(&other.nodes);
+        self.values.extend_from_slice(&other.values);
         Ok(())
     }
 }

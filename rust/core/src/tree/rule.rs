@@ -12,6 +12,10 @@ impl LevelSet {
         self.0.get(level / 64).is_some_and(|word| word >> (level % 64) & 1 == 1)
     }
 
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
     pub fn insert(&mut self, level: usize) {
         if self.0.len() <= level / 64 {
             self.0.resize(level / 64 + 1, 0);
@@ -20,7 +24,8 @@ impl LevelSet {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
-        (0..64 * self.0.len()).filter(|&level| self.contains(level))
+        let occupied = (0..self.0.len()).filter(|&word| self.0[word] != 0);
+        occupied.flat_map(|word| 64 * word..64 * word + 64).filter(|&level| self.contains(level))
     }
 }
 

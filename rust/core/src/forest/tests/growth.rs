@@ -13,7 +13,7 @@ fn bits(rows: &[usize]) -> u32 {
 /// The distinct ways to divide `rows`, with each one's column.
 fn divisions(rows: &[usize], min_leaf: usize) -> Vec<(u32, Vec<usize>, Vec<usize>)> {
     let divide = |left: &dyn Fn(usize) -> bool| rows.iter().partition(|&&row| left(row));
-    let mut all: Vec<(u32, (Vec<usize>, Vec<usize>))> = Vec::new();
+    let mut all = Vec::new();
     for (column, cut) in (0..3).flat_map(|column| (0..5).map(move |cut| (column, cut))) {
         for side in [false, true] {
             let sides: (Vec<_>, Vec<_>) = divide(&|row| goes_left((column, cut, side), row));
