@@ -1,8 +1,10 @@
 """What the BART estimators share: running their parts, and keeping the draws."""
 
 import dataclasses
+import functools
 import zlib
 from abc import abstractmethod
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,11 +15,13 @@ from covary._core.trees import Ensemble
 from covary._estimator import BayesianEstimator, Rows
 from covary._posterior import Draws, summarise
 from covary._run import Chains, Job, n_threads
-from covary.bart.settings import RUN_SETTINGS, Settings
-from covary.sampler import Data, Part, Trace, sample
+from covary.bart.settings import Settings
+from covary.sampler import Data, Part, Trace, Trees, sample
 
 # A mean over draws that is less certain than this many posterior sds is worth a warning.
 _LARGE_MONTE_CARLO_ERROR = 0.5
+# The parts that are forests of one leaf.
+_INTERCEPTS = ("intercept", "effect intercept")
 
 
 @dataclass
@@ -29,18 +33,33 @@ class Plan:
     fitted: dict[str, Any]
 
     def checksum(self) -> int:
-        """Of every row's data, so that chains are only ever continued on the same."""
-        arrays = [self.data.X, self.data.y, self.data.weights]
-        for part in self.parts.values():
-            arrays += [getattr(part, name, None) for name in _ROW_FIELDS]
-        checksum = 0
-        for array in arrays:
-            if array is not None and array.size:
-                checksum = zlib.crc32(np.ascontiguousarray(array.T).data, checksum)
-        return checksum
+        """Of the data and priors, so that chains are only ever continued on the same posterior."""
+        data, outcomes = self.data, self.fitted.get("outcomes_")
+        scaling = [outcomes.offset, outcomes.scale] if outcomes else None
+        whole = [data.X, data.y, data.weights, data.max_bins, scaling, *self.parts.values()]
+        return functools.reduce(lambda sum_, item: zlib.crc32(item, sum_), _as_bytes(whole), 0)
 
 
-_ROW_FIELDS = ("basis", "groups", "rows", "classes", "treated")
+def _as_bytes(value: Any) -> Iterator[Any]:
+    if isinstance(value, Trees) and value.sparse_after:
+        # It follows from the length of the warm-up, and does not change the posterior.
+        value = dataclasses.replace(value, sparse_after=0)
+    if dataclasses.is_dataclass(value):
+        value = list(vars(value).values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _as_bytes(item)
+    elif isinstance(value, np.ndarray):
+        yield value.ravel("F").data
+    else:
+        yield str(value).encode()
+
+
+def check_keywords(given: Iterable[str], known: Collection[str] = ()) -> None:
+    for name in given:
+        if name not in known:
+            hint = _checks.suggest(name, known)
+            raise TypeError(f"unexpected keyword argument {name!r}{hint}")
 
 
 class TreeModel(Settings, BayesianEstimator):
@@ -79,15 +98,10 @@ class TreeModel(Settings, BayesianEstimator):
             "n_chains_": chains.n_chains,
             "n_draws_": chains.n_draws,
             "seed_": chains.seed,
-            "checksum_": self._checksum(plan),
+            "checksum_": plan.checksum(),
         }
         self.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")} | fitted
         return self
-
-    def _checksum(self, plan: Plan) -> int:
-        model = {k: v for k, v in self.get_params().items() if k not in RUN_SETTINGS}
-        plain = {k: v for k, v in model.items() if isinstance(v, int | float | str | None)}
-        return zlib.crc32(repr([plain, list(plan.parts)]).encode(), plan.checksum())
 
     def resume(
         self,
@@ -111,8 +125,9 @@ class TreeModel(Settings, BayesianEstimator):
             **given: As in ``fit``.
         """
         self._check_fitted()
+        keep = _checks.flag("keep", keep)
         plan = self._plan_again(X, y, *args, **given)
-        if self._checksum(plan) != self.checksum_:
+        if plan.checksum() != self.checksum_:
             raise ValueError("resume needs the X, y, other data and model parameters of the fit")
         old, count = Trace(parts=list(self.traces_.values())), self.n_draws_
         new_count = _checks.integer("n_draws", self.n_draws if n_draws is None else n_draws, 1)
@@ -123,7 +138,7 @@ class TreeModel(Settings, BayesianEstimator):
         starts = [old.select([(chain + 1) * count - 1]) for chain in range(self.n_chains_)]
         n_grow = self._n_grow() if self.method == "grow" else 0
         trace = sample(plan.data, list(plan.parts.values()), chains, n_grow, starts)
-        if _checks.flag("keep", keep):
+        if keep:
             earlier = np.arange(self.n_chains_ * count).reshape(-1, count)
             later = earlier.size + np.arange(self.n_chains_ * new_count).reshape(-1, new_count)
             order = np.hstack([earlier, later]).ravel().tolist()
@@ -144,6 +159,7 @@ class TreeModel(Settings, BayesianEstimator):
         self._check_fitted()
         unknowns = self.parameter_draws()
         if X is None:
+            check_keywords(given)
             return summarise(unknowns, level)
         table = summarise({**unknowns, "prediction": self._mean_draws(X, **given)}, level)
         rows = table[table.index.str.startswith("prediction[")]
@@ -161,7 +177,7 @@ class TreeModel(Settings, BayesianEstimator):
     def _forests(self) -> dict[str, Ensemble]:
         """Every forest that can split, by name."""
         traces = self.traces_.items()
-        return {k: t.forest for k, t in traces if t.forest is not None and "intercept" not in k}
+        return {k: t.forest for k, t in traces if t.forest is not None and k not in _INTERCEPTS}
 
     def _by_chain(self, draws: np.ndarray) -> np.ndarray:
         return draws.reshape(self.n_chains_, self.n_draws_, *draws.shape[1:])

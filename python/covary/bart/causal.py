@@ -13,10 +13,9 @@ from covary._estimator import Rows, row_blocks, stratified_normals
 from covary._input import Schema, read_numbers, read_table
 from covary._posterior import Draws, quantiles, summarise, tails
 from covary._run import seed_from
-from covary.bart.base import Plan
+from covary.bart.base import Plan, check_keywords
 from covary.bart.groups import weigh
-from covary.bart.normal import Training
-from covary.bart.outcomes import Outcomes
+from covary.bart.normal import ROW_KEYWORDS
 from covary.bart.regression import TreeRegressor
 from covary.bart.regressor import BARTRegressor
 from covary.bart.settings import column_weights, intercept, mean_forest
@@ -43,6 +42,8 @@ class BCFRegressor(_Fitted, TreeRegressor):
         effect_alpha: As ``alpha``, for τ. The default favours an effect that is the same for all.
         effect_beta: As ``beta``, for τ.
         effect_weights: As ``variable_weights``, for τ; a zero keeps a column out of it.
+        control: The label of the untreated, where treatment holds labels; a list for several
+            columns. An ordered categorical needs none, and has its first.
         adaptive_coding: Learn how each arm of one binary treatment is coded.
     """
 
@@ -50,6 +51,7 @@ class BCFRegressor(_Fitted, TreeRegressor):
     effect_alpha: float = 0.25
     effect_beta: float = 3.0
     effect_weights: Any = None
+    control: Any = None
     adaptive_coding: bool = False
 
     def fit(
@@ -68,8 +70,7 @@ class BCFRegressor(_Fitted, TreeRegressor):
         Args:
             X: A table of confounders and effect modifiers.
             y: A vector, or a table of outcomes.
-            treatment: A vector or table. A column is 0 or 1, a dose, or labels of which the first,
-                in sorted or declared order, is the control.
+            treatment: A vector or table. A column is 0 or 1, a dose, or labels; see ``control``.
             propensity: Each treatment's mean given X. By default BART estimates it.
             sample_weight: As in ``BARTRegressor.fit``.
             groups: As in ``BARTRegressor.fit``.
@@ -91,17 +92,14 @@ class BCFRegressor(_Fitted, TreeRegressor):
         models: list[BARTRegressor] | None = None,
     ) -> Plan:
         schema, coded = read_table(X)
-        training = Training.read(y, sample_weight, len(coded))
-        outcomes = Outcomes.learn(
-            training.y, training.weights, self.binary, self.shares, self.share_total
-        )
-        treatments = Treatments.learn(treatment, len(coded), training.kept)
-        values, trees = (
-            treatments.read(treatment, len(coded)),
-            self._trees(schema, len(training.y.values)),
-        )
+        training, outcomes = self._read_outcomes(y, sample_weight, len(coded))
+        treatments = Treatments.learn(treatment, self.control, len(coded), training.kept)
+        treatments.check_apart(treatment, schema, coded)
+        values = treatments.read(treatment, len(coded))
+        trees = self._trees(schema, len(training.y.values))
         if propensity is None and models is None:
-            models = fit_propensity(X, values, treatments, self, seed_from(self.random_state))
+            seed = seed_from(self.random_state)
+            models = fit_propensity(X, values, training.kept, treatments, self, seed)
         scores = _propensity(coded, propensity, models, len(treatments.names))
         weights = np.append(
             trees.variable_weights, np.full(scores.shape[1], max(trees.variable_weights))
@@ -154,7 +152,8 @@ class BCFRegressor(_Fitted, TreeRegressor):
     def _forest_schema(self) -> Schema:
         return _with_propensity(self.schema_, self.treatments_)
 
-    def _coded(self, X: Any, *, propensity: Any = None) -> np.ndarray:  # type: ignore[override]
+    def _coded(self, X: Any, *, propensity: Any = None, **given: Any) -> np.ndarray:
+        check_keywords(given, ["propensity"])
         coded = self._encode(X)
         scores = _propensity(
             coded, propensity, self.propensity_models_, len(self.treatments_.names)
@@ -162,7 +161,7 @@ class BCFRegressor(_Fitted, TreeRegressor):
         return np.asfortranarray(np.hstack([coded, scores]))
 
     def _rows(self, X: Any, *, treatment: Any = None, propensity: Any = None, **given: Any) -> Rows:
-        rows = self._normal_rows(self._coded(X, propensity=propensity), **given)
+        rows = self._normal_rows(self._coded(X, propensity=propensity), given)
         return rows | {"treatment": self.treatments_.read(treatment, len(rows["X"]))}
 
     def _effect_traces(self) -> list[Trace]:
@@ -174,9 +173,9 @@ class BCFRegressor(_Fitted, TreeRegressor):
         forest = self._effect_traces()[1].forest
         return super()._forests() | ({"effect": forest} if forest else {})
 
-    def _tau(self, X: np.ndarray) -> np.ndarray:
+    def _tau(self, X: np.ndarray, averaged: bool = False) -> np.ndarray:
         common, varying = self._effect_traces()
-        return self._sum(varying, X) + self._sum(common, X[:1])
+        return self._sum(varying, X, averaged) + self._sum(common, X[:1], averaged)
 
     def _treated(self, tau: np.ndarray, values: np.ndarray) -> np.ndarray:
         """What these treatments add to the standardised mean, as (draw, row, outcome)."""
@@ -186,29 +185,25 @@ class BCFRegressor(_Fitted, TreeRegressor):
         return tau * (control + values * (treated - control))
 
     def _forest_mean(self, rows: Rows, averaged: bool) -> np.ndarray:
-        parts = []
-        for block in self._blocks(rows):
-            treated = self._treated(self._tau(block["X"]), block["treatment"])
-            parts.append(treated.mean(axis=0, keepdims=True) if averaged else treated)
-        return self._sum(self.traces_["prognostic"], rows["X"], averaged) + np.concatenate(
-            parts, axis=1
-        )
+        if averaged and "coded" in self.traces_:
+            draws = (self._treated(self._tau(b["X"]), b["treatment"]) for b in self._blocks(rows))
+            treated = np.concatenate([block.mean(axis=0) for block in draws])
+        else:
+            treated = self._treated(self._tau(rows["X"], averaged), rows["treatment"])
+        return self._sum(self.traces_["prognostic"], rows["X"], averaged) + treated
 
     def _effect_rows(self, X: Any, given: dict[str, Any]) -> Rows:
-        coded = self._encode(X)
+        self._check_fitted()
+        check_keywords(given, ["propensity", *ROW_KEYWORDS])
         control = np.where(self.treatments_.indicator, 0, self.treatments_.centre)
         if self.outcomes_.is_linear:
             # Only τ matters, and it does not see the propensity or the groups.
-            for name in given:
-                _checks.choice(
-                    "a keyword", name, ("propensity", "groups", "group_slopes", "sample_weight")
-                )
-            rows = {"X": np.pad(coded, ((0, 0), (0, len(control))))}
+            rows = {"X": np.pad(self._encode(X), ((0, 0), (0, len(control))))}
         else:
             rows = self._normal_rows(
-                self._coded(X, propensity=given.pop("propensity", None)), **given
+                self._coded(X, propensity=given.pop("propensity", None)), given
             )
-        return rows | {"treatment": np.tile(control, (len(coded), 1))}
+        return rows | {"treatment": np.tile(control, (len(rows["X"]), 1))}
 
     def _effects(self, rows: Rows) -> np.ndarray:
         """(chain, draw, row[, treatment][, outcome])."""
@@ -272,6 +267,8 @@ def _propensity(
         if models is None:
             raise ValueError("the model was fitted with propensity, so it needs it here")
         return np.stack([model._predict({"X": coded}) for model in models], axis=1)
+    if models is not None:
+        raise ValueError("the model estimated its own propensity, so it cannot use one here")
     scores = read_numbers(given, "propensity", len(coded)).values
     if scores.shape[1] != width:
         raise ValueError(f"propensity must have {width} column(s), one for each treatment")

@@ -1,20 +1,22 @@
 """BART for binary, ordered and unordered classes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_ndtr, log_softmax
+from scipy.special import log_ndtr, log_softmax, ndtr
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 
 from covary import _checks
 from covary._core.trees import Ensemble
 from covary._estimator import Normals, Rows, read_classes, row_blocks, stratified_normals
 from covary._input import as_frame, read_labels, read_table
-from covary._posterior import Draws
+from covary._posterior import Draws, quantiles, tails
 from covary._run import RandomState
-from covary.bart.base import Plan, TreeModel
+from covary.bart.base import Plan, TreeModel, check_keywords
 from covary.bart.normal import NormalTrees, Training
 from covary.bart.outcomes import Outcomes
 from covary.bart.settings import log_linear_prior, mean_forest
@@ -61,8 +63,10 @@ class BARTClassifier(_Fitted, TreeEffects, ClassifierMixin, NormalTrees):
 
     def _plan(self, X: Any, y: Any, *, groups: Any = None, group_slopes: Any = None) -> Plan:
         schema, coded = table = read_table(X)
+        if self.link == "cloglog":
+            y = as_frame(y, "y", ordered_enums=True)[0]
         classes, numbers = read_classes(y, len(coded))
-        link, trees = self._link(y, len(classes)), self._trees(schema, len(coded))
+        link, trees = self._link(y, classes), self._trees(schema, len(coded))
         if link == "probit":
             training, scale = Training.read(numbers, None, len(coded)), self._leaf_scale()
             forests: dict[str, Part] = {
@@ -81,17 +85,22 @@ class BARTClassifier(_Fitted, TreeEffects, ClassifierMixin, NormalTrees):
         plan.fitted |= {"classes_": classes, "link_": link}
         return plan
 
-    def _link(self, y: Any, n_classes: int) -> str:
-        if not 2 <= n_classes <= MOST_CLASSES:
+    def _link(self, y: Any, classes: np.ndarray) -> str:
+        if not 2 <= (count := len(classes)) <= MOST_CLASSES:
             raise ValueError(
-                f"y must have from 2 to {MOST_CLASSES} classes, but has {n_classes} class(es)"
+                f"y must have from 2 to {MOST_CLASSES} classes, but has {count} class(es)"
             )
-        if _checks.choice("link", self.link, _LINKS) == "probit" and n_classes > 2:
-            raise ValueError(f"link='probit' needs two classes, but y has {n_classes}")
-        if self.link != "auto":
-            return self.link
         ordered = getattr(as_frame(y, "y")[0].dtypes.iloc[0], "ordered", False)
-        return "probit" if n_classes == 2 else "cloglog" if ordered else "softmax"
+        if _checks.choice("link", self.link, _LINKS) == "auto":
+            return "probit" if count == 2 else "cloglog" if ordered else "softmax"
+        if self.link == "probit" and count > 2:
+            raise ValueError(f"link='probit' needs two classes, but y has {count}")
+        if self.link == "cloglog" and count > 2 and not ordered and isinstance(classes[0], str):
+            raise ValueError(
+                "link='cloglog' needs the order of the classes: give y as numbers, or as an "
+                "ordered categorical"
+            )
+        return self.link
 
     def _ordinal(self, trees: Trees, numbers: np.ndarray) -> OrdinalForest:
         counts = np.bincount(numbers)
@@ -105,8 +114,9 @@ class BARTClassifier(_Fitted, TreeEffects, ClassifierMixin, NormalTrees):
             trees, prior, numbers, np.log(np.bincount(numbers) / len(numbers))
         )
 
-    def _rows(self, X: Any, *, groups: Any = None, group_slopes: Any = None) -> Rows:  # type: ignore[override]
-        return self._normal_rows(self._encode(X), None, groups, group_slopes)
+    def _rows(self, X: Any, **given: Any) -> Rows:
+        check_keywords(given, ("groups", "group_slopes"))
+        return self._normal_rows(self._encode(X), given)
 
     def _forest_mean(self, rows: Rows, averaged: bool) -> np.ndarray:
         return self._sum(self.traces_["mean"], rows["X"], averaged)
@@ -126,26 +136,46 @@ class BARTClassifier(_Fitted, TreeEffects, ClassifierMixin, NormalTrees):
         logs[..., 1:] -= hazards.cumsum(axis=2)
         return logs
 
-    def _by_block(self, rows: Rows) -> Any:
-        """Each block of rows, with its log probabilities."""
-        for block in row_blocks(rows, self.n_chains_ * self.n_draws_ * len(self.classes_)):
-            yield block, self._log_probabilities(block, stratified_normals(self.seed_))
+    def _probabilities(self, rows: Rows, normals: Normals) -> np.ndarray:
+        if self.link_ != "probit":
+            return np.exp(self._log_probabilities(rows, normals))
+        second = ndtr(self._mean(rows, normals) + self.outcomes_.offset)
+        return np.concatenate([1 - second, second], axis=2)
+
+    def _blocks(self, rows: Rows) -> Iterator[Rows]:
+        return row_blocks(rows, self.n_chains_ * self.n_draws_ * len(self.classes_))
 
     def predict_proba(self, X: Any, **given: Any) -> np.ndarray:
         """The posterior mean probabilities, as (row, class); the columns follow ``classes_``."""
-        blocks = self._by_block(self._rows(X, **given))
-        return np.concatenate([np.exp(logs).mean(axis=0) for _, logs in blocks])
+        blocks = self._blocks(self._rows(X, **given))
+        draws = (self._probabilities(block, stratified_normals(self.seed_)) for block in blocks)
+        return np.concatenate([block.mean(axis=0) for block in draws])
+
+    def predict_proba_interval(
+        self, X: Any, level: float = 0.95, **given: Any
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Equal-tailed intervals for the probabilities, as (lower, upper), each (row, class)."""
+        ends, blocks = tails(level), self._blocks(self._rows(X, **given))
+        draws = (self._probabilities(block, stratified_normals(self.seed_)) for block in blocks)
+        lower, upper = np.concatenate([quantiles(block[None], ends) for block in draws], axis=1)
+        return lower, upper
 
     def predict(self, X: Any, **given: Any) -> np.ndarray:
         """The most probable class."""
         likeliest = self.predict_proba(X, **given).argmax(axis=1)
         return self.classes_[likeliest]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **given: Any) -> float:
+        """The share of rows whose most probable class is their own."""
+        predicted = self.predict(X, **given)
+        labels, numbers = read_labels(y, "y", len(predicted))
+        return float(accuracy_score(labels[numbers], predicted, sample_weight=sample_weight))
+
     def _probability_draws(self, rows: Rows, rng: np.random.Generator) -> np.ndarray:
         _checks.fits_in_memory(
             "the draws", self.n_chains_, self.n_draws_, len(rows["X"]), len(self.classes_)
         )
-        return self._by_chain(np.exp(self._log_probabilities(rows, rng.standard_normal)))
+        return self._by_chain(self._probabilities(rows, rng.standard_normal))
 
     def predict_proba_draws(
         self, X: Any, *, random_state: RandomState = None, **given: Any
@@ -169,8 +199,10 @@ class BARTClassifier(_Fitted, TreeEffects, ClassifierMixin, NormalTrees):
         labels, numbers = read_labels(y, "y", len(rows["X"]))
         if ((known := pd.Index(self.classes_).get_indexer(pd.Index(labels))) < 0).any():
             raise ValueError(f"y holds {labels[known < 0][0]!r}, which is not among classes_")
-        blocks = self._by_block({**rows, "y": known[numbers]})
-        parts = [logs[:, np.arange(logs.shape[1]), block["y"]] for block, logs in blocks]
+        parts = []
+        for block in self._blocks({**rows, "y": known[numbers]}):
+            logs = self._log_probabilities(block, stratified_normals(self.seed_))
+            parts.append(logs[:, np.arange(logs.shape[1]), block["y"]])
         return self._by_chain(np.concatenate(parts, axis=1))
 
     def _mean_draws(self, X: Any, **given: Any) -> Draws:

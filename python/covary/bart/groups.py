@@ -20,9 +20,10 @@ class Basis:
     scale: np.ndarray
 
     @classmethod
-    def learn(cls, data: Any, name: str, n_rows: int) -> "Basis":
+    def learn(cls, data: Any, name: str, n_rows: int, kept: Any) -> "Basis":
         numbers = read_numbers(data, name, n_rows)
-        scale = np.hypot.reduce(numbers.values, axis=0, initial=0) / np.sqrt(n_rows)
+        values = numbers.values[kept]
+        scale = np.hypot.reduce(values, axis=0, initial=0) / np.sqrt(len(values))
         return cls(numbers.names, np.where(scale > 0, scale, 1))
 
     def encode(self, data: Any, name: str, n_rows: int) -> np.ndarray:
@@ -53,16 +54,19 @@ class Groups:
     slopes: Basis | None
 
     @classmethod
-    def learn(cls, groups: Any, slopes: Any, n_rows: int) -> "Groups | None":
+    def learn(cls, groups: Any, slopes: Any, n_rows: int, kept: Any) -> "Groups | None":
         if groups is None:
             if slopes is not None:
                 raise ValueError("group_slopes needs groups")
             return None
         column = _labels(groups, n_rows)
         labels = column.levels()
-        if (absent := np.isnan(column.encode(labels)[0])).any():
+        numbers = column.encode(labels)[0]
+        if (absent := np.isnan(numbers)).any():
             raise ValueError(f"groups is missing in row {np.argmax(absent)}")
-        return cls(labels, None if slopes is None else Basis.learn(slopes, "group_slopes", n_rows))
+        labels = [labels[k] for k in np.unique(numbers[kept]).astype(int)]
+        basis = None if slopes is None else Basis.learn(slopes, "group_slopes", n_rows, kept)
+        return cls(labels, basis)
 
     @property
     def terms(self) -> list[str]:

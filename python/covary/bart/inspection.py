@@ -8,7 +8,7 @@ import pandas as pd
 from covary import _checks
 from covary._core.trees import Ensemble
 from covary._input import Schema
-from covary.bart.base import TreeModel
+from covary.bart.base import TreeModel, check_keywords
 from covary.bart.tree_table import tree_table
 
 # (chain, draw), or a position among all the draws, chain after chain.
@@ -24,7 +24,19 @@ class InspectableTrees(TreeModel):
 
     def _coded(self, X: Any, **given: Any) -> np.ndarray:
         """The table that the forests split."""
+        check_keywords(given)
         return self._encode(X)
+
+    def _coded_pair(self, X: Any, others: Any, given: dict[str, Any]) -> list[np.ndarray]:
+        if others is None:
+            return [self._coded(X, **given)] * 2
+        for name, pair in given.items():
+            if not (isinstance(pair, tuple) and len(pair) == 2):
+                raise TypeError(f"with others, {name} must be a pair: that of X, and of others")
+        return [
+            self._coded(table, **{name: pair[side] for name, pair in given.items()})
+            for side, table in enumerate((X, others))
+        ]
 
     def _position(self, draw: DrawIndex) -> list[int]:
         count = self.n_chains_ * self.n_draws_
@@ -86,9 +98,10 @@ class InspectableTrees(TreeModel):
         """The share of trees in which a row of ``X`` and a row of ``others`` reach the same leaf.
 
         It is averaged over the draws unless ``draw`` picks one. ``others`` is ``X`` by default.
+        With ``others``, anything else that is given about the rows is a pair, one for each table.
         """
-        forests, first = self._chosen(forest, draw).values(), self._coded(X, **given)
-        second = first if others is None else self._coded(others)
+        forests = self._chosen(forest, draw).values()
+        first, second = self._coded_pair(X, others, given)
         _checks.fits_in_memory("the similarities", len(first), len(second), 2)
         shares = self._similarity(list(forests), first, second)
         return pd.DataFrame(
@@ -113,8 +126,8 @@ class InspectableTrees(TreeModel):
         **given: Any,
     ) -> pd.DataFrame:
         """For each row of ``X``, the ``k`` most similar of ``others``, or of its other rows."""
-        forests, first = list(self._chosen(forest, draw).values()), self._coded(X, **given)
-        second = first if others is None else self._coded(others)
+        forests = list(self._chosen(forest, draw).values())
+        first, second = self._coded_pair(X, others, given)
         k = max(0, min(_checks.integer("k", k, 1), len(second) - (others is None)))
         found, shares = np.empty((len(first), k), int), np.empty((len(first), k))
         for start in range(0, len(first), 512):

@@ -13,7 +13,7 @@ from covary._estimator import Normals, Rows, row_blocks, stratified_normals
 from covary._input import Numbers, Schema, read_numbers, read_vector, read_weights
 from covary._posterior import Draws
 from covary.bart import likelihood
-from covary.bart.base import Plan
+from covary.bart.base import Plan, check_keywords
 from covary.bart.groups import Groups, needed
 from covary.bart.inspection import InspectableTrees
 from covary.bart.outcomes import Outcomes
@@ -22,6 +22,7 @@ from covary.sampler import Data, Part, Trees, VarianceForest
 
 # The prior sd of the log of a row's error variance, under a variance forest.
 _LOG_VARIANCE_SD = 1.5
+ROW_KEYWORDS = ("sample_weight", "groups", "group_slopes")
 
 
 @dataclass
@@ -78,9 +79,14 @@ class NormalTrees(InspectableTrees):
                 "a binary outcome has no error variance, so it cannot go with unequal "
                 "sample_weight or with n_variance_trees"
             )
+        if variance and outcomes.is_degenerate(training.y.values):
+            raise ValueError(
+                "an outcome in y is constant or follows from the others, so it has no errors of "
+                "its own for n_variance_trees to scale: leave it out"
+            )
         y, latents = outcomes.standardise(training.y.values)
         parts: dict[str, Part] = {**latents}
-        if grouping := Groups.learn(*groups, len(X)):
+        if grouping := Groups.learn(*groups, len(X), training.kept):
             rows = {
                 name: part[training.kept] for name, part in grouping.rows(*groups, len(X)).items()
             }
@@ -97,17 +103,19 @@ class NormalTrees(InspectableTrees):
             data, parts, {"outcomes_": outcomes, "groups_": grouping, "mean_weight_": mean_weight}
         )
 
-    def _normal_rows(
-        self, X: np.ndarray, sample_weight: Any = None, groups: Any = None, group_slopes: Any = None
-    ) -> Rows:
+    def _normal_rows(self, X: np.ndarray, given: dict[str, Any]) -> Rows:
+        check_keywords(given, ROW_KEYWORDS)
+        sample_weight, groups, group_slopes = map(given.get, ROW_KEYWORDS)
         rows = {"X": X}
         if sample_weight is not None:
+            if self.outcomes_.binary:
+                raise ValueError("a binary outcome has no error variance for sample_weight to set")
             weights = (
                 np.full(len(X), sample_weight) if np.isscalar(sample_weight) else sample_weight
             )
             rows["weights"] = read_vector(weights, "sample_weight", len(X))
-            if (rows["weights"] <= 0).any() or self.outcomes_.binary:
-                raise ValueError("sample_weight must be positive here, and no outcome binary")
+            if (rows["weights"] <= 0).any():
+                raise ValueError("sample_weight must be positive here: it is each row's precision")
         if needed("groups", groups, self.groups_) and self.groups_:
             return rows | self.groups_.rows(groups, group_slopes, len(X))
         needed("group_slopes", group_slopes, None)

@@ -9,12 +9,12 @@ from scipy.special import ndtr, ndtri
 
 from covary import _checks
 from covary._input import Numbers
+from covary.bart.shares import expected_shares, project
 from covary.sampler import CovariancePrior, Latent, Noise
 
 MOST_OUTCOMES = 200
 # Shares that sum to the total within this fraction of it do so but for rounding.
 _ROUNDING = 1e-6
-_N_POINTS = 16
 
 
 @dataclass
@@ -91,6 +91,18 @@ class Outcomes:
             if rows.any():
                 raise ValueError(f"the shares in y {problem} in row {np.argmax(rows)}")
 
+    def is_degenerate(self, y: np.ndarray) -> bool:
+        """Whether one of several outcomes is constant, or a linear function of the others."""
+        free = [k for k in range(len(self.names)) if k not in self.shares]
+        if len(self.names) == 1 or not free:
+            return False
+        if not self.scale.all():
+            return True
+        complete = ((y - self.offset) / self.scale)[~np.isnan(y).any(axis=1)][:, free]
+        if len(complete) <= len(free):
+            return False
+        return np.linalg.matrix_rank(complete - complete.mean(axis=0), rtol=1e-6) < len(free)
+
     def standardise(self, y: np.ndarray) -> tuple[np.ndarray, dict[str, Latent]]:
         """The normal outcomes, with each latent one at its bound, and the parts that free them."""
         bounds, axes = y.copy(), np.eye(len(self.names))
@@ -140,30 +152,11 @@ class Outcomes:
             sd = np.linalg.norm(root[:, None, self.binary], axis=-1) * spread
             expected[..., self.binary] = ndtr(expected[..., self.binary] / sd)
         if self.shares:
-            centre, total = expected[..., self.shares], np.zeros(())
-            # Antithetic points, so that the mean is exact wherever no bound is within reach.
-            for z in np.random.default_rng(0).normal(size=(_N_POINTS, *root.shape[:2], 1)):
-                error = spread * ((root @ z)[:, None, self.shares, 0] * self.scale[self.shares])
-                total = (
-                    total
-                    + project(centre + error, self.total)
-                    + project(centre - error, self.total)
-                )
-            expected[..., self.shares] = project(total / (2 * _N_POINTS), self.total)
+            on_scale = root[:, self.shares] * self.scale[self.shares, None]
+            expected[..., self.shares] = expected_shares(
+                expected[..., self.shares], on_scale, spread, self.total
+            )
         return expected
-
-
-def project(points: np.ndarray, total: float) -> np.ndarray:
-    """The nearest points whose last axis is non-negative and sums to at most ``total``."""
-    nearest = np.maximum(points, 0)
-    over = nearest @ np.ones(points.shape[-1]) > total * (1 - 1e-14)
-    outside = nearest[over]
-    sums = np.cumsum(np.sort(outside)[:, ::-1], axis=1)
-    excess = ((sums - total) / np.arange(1, points.shape[-1] + 1)).max(axis=1, keepdims=True)
-    outside = np.maximum(outside - excess, 0)
-    # Just inside the total, so that the sum stays within it however it is rounded.
-    nearest[over] = outside * (total * (1 - 1e-14) / outside.sum(axis=1, keepdims=True))
-    return nearest
 
 
 def _positions(name: str, chosen: Any, names: list[str]) -> list[int]:

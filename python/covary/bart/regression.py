@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import r2_score
 
 from covary import _checks
 from covary._estimator import BayesianRegressor
-from covary._input import read_numbers
+from covary._input import read_numbers, read_weights
 from covary._posterior import Draws
-from covary.bart.normal import NormalTrees
+from covary.bart.normal import NormalTrees, Training
+from covary.bart.outcomes import Outcomes
 from covary.bart.settings import Settings
 from covary.sampler import Trees
 
@@ -40,6 +42,16 @@ class RegressionSettings(Settings):
 class TreeRegressor(RegressionSettings, NormalTrees, BayesianRegressor):
     """Each method takes, by keyword, whatever ``fit`` took about the rows beside X and y."""
 
+    def _read_outcomes(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Training, Outcomes]:
+        training = Training.read(y, sample_weight, n_rows)
+        kinds = self.binary, self.shares, self.share_total
+        return training, Outcomes.learn(training.y, training.weights, *kinds)
+
+    def _observed(self, y: Any, n_rows: int) -> np.ndarray:
+        """(row, outcome), in the fit's order."""
+        names = self.outcomes_.names
+        return read_numbers(y, "y", n_rows, missing=len(names) > 1).select(names, "y")
+
     def predict(self, X: Any, **given: Any) -> np.ndarray:
         """The posterior mean, as (row,) or (row, outcome); a binary outcome's is a probability."""
         return self._predict(self._rows(X, **given))
@@ -47,8 +59,22 @@ class TreeRegressor(RegressionSettings, NormalTrees, BayesianRegressor):
     def log_likelihood(self, X: Any, y: Any, **given: Any) -> np.ndarray:
         """The log density of each row's observed outcomes, as (chain, draw, row)."""
         rows = self._rows(X, **given)
-        numbers = read_numbers(y, "y", len(rows["X"]), missing=len(self.outcomes_.names) > 1)
-        return self._log_likelihood(rows, numbers.select(self.outcomes_.names, "y"))
+        return self._log_likelihood(rows, self._observed(y, len(rows["X"])))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **given: Any) -> float:
+        """R², averaged over the outcomes, each on the rows where it is present."""
+        fitted = self.predict(X, **given).reshape(-1, len(self.outcomes_.names))
+        weights = read_weights(sample_weight, len(fitted))
+        scores = [
+            r2_score(
+                values[seen], fit[seen], sample_weight=None if weights is None else weights[seen]
+            )
+            for values, fit in zip(self._observed(y, len(fitted)).T, fitted.T, strict=True)
+            if (seen := ~np.isnan(values)).any()
+        ]
+        if not scores:
+            raise ValueError("y has no values to score")
+        return float(np.mean(scores))
 
     def error_sd_draws(self, X: Any, **given: Any) -> np.ndarray:
         """The sd of each row's normal error, as (chain, draw, row[, outcome])."""

@@ -13,8 +13,6 @@ from covary._estimator import Rows
 from covary._input import read_table
 from covary.bart.base import Plan
 from covary.bart.groups import Basis, needed, weigh
-from covary.bart.normal import Training
-from covary.bart.outcomes import Outcomes
 from covary.bart.regression import TreeRegressor
 from covary.bart.settings import intercept, mean_forest
 from covary.effects import TreeEffects, TreeSum
@@ -82,11 +80,10 @@ class BARTRegressor(_Fitted, TreeEffects, TreeRegressor):
         group_slopes: Any = None,
     ) -> Plan:
         schema, coded = table = read_table(X)
-        training = Training.read(y, sample_weight, len(coded))
-        outcomes = Outcomes.learn(
-            training.y, training.weights, self.binary, self.shares, self.share_total
+        training, outcomes = self._read_outcomes(y, sample_weight, len(coded))
+        leaf_basis = (
+            None if basis is None else Basis.learn(basis, "basis", len(coded), training.kept)
         )
-        leaf_basis = None if basis is None else Basis.learn(basis, "basis", len(coded))
         columns = (
             leaf_basis.encode(basis, "basis", len(coded))[training.kept] if leaf_basis else None
         )
@@ -121,7 +118,7 @@ class BARTRegressor(_Fitted, TreeEffects, TreeRegressor):
         return forests
 
     def _rows(self, X: Any, *, basis: Any = None, **given: Any) -> Rows:
-        rows = self._normal_rows(self._encode(X), **given)
+        rows = self._normal_rows(self._encode(X), given)
         if needed("basis", basis, self.basis_) and self.basis_:
             rows["basis"] = self.basis_.encode(basis, "basis", len(rows["X"]))
         return rows

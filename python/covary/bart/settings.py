@@ -14,11 +14,6 @@ from covary._input import Schema, read_vector
 from covary._run import RandomState
 from covary.sampler import CovariancePrior, MeanForest, Trees
 
-# Parameters that say how long and where chains run, and not which posterior they sample.
-RUN_SETTINGS = frozenset(
-    {"n_chains", "n_warmup", "n_draws", "thin", "n_grow", "n_jobs", "random_state", "progress"}
-)
-
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Settings:

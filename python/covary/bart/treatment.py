@@ -1,30 +1,24 @@
 """Treatments, binary, continuous or several, and the models of their propensity."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from covary._input import Schema, as_frame, check_rows, read_table
-from covary._input.columns import Labelled, is_vector
+from covary._input.columns import Label, Labelled, is_vector, to_label
 from covary.bart.regressor import BARTRegressor
 from covary.bart.settings import Settings
 
 
-def _frame(data: Any) -> Any:
-    if data is None:
-        raise ValueError("treatment is needed here")
-    frame, named = as_frame(data, "treatment")
-    frame = frame.reindex(columns=[0]) if frame.shape == (0, 0) else frame
-    return frame if named or frame.shape[1] > 1 else frame.set_axis(["treatment"], axis=1)
-
-
 @dataclass
 class Treatments:
-    """A number is one treatment. Labels give one for each but the first, which is the control.
+    """A number is one treatment. Labels give one for each but the control.
 
     Attributes:
-        schema: The columns as given.
+        schema: The columns as given, each with its control as the first level.
         names: One for each treatment.
         is_vector: Whether effects drop the treatment axis.
         indicator: Whether each treatment is 0 or 1.
@@ -40,8 +34,10 @@ class Treatments:
     scale: np.ndarray
 
     @classmethod
-    def learn(cls, data: Any, n_rows: int, kept: Any) -> "Treatments":
-        schema, _ = read_table(_frame(data), "treatment")
+    def learn(cls, data: Any, control: Any, n_rows: int, kept: Any) -> "Treatments":
+        if np.isscalar(data):
+            raise ValueError(f"treatment must hold a value for each row, not just {data!r}")
+        schema = _with_controls(read_table(_frame(data), "treatment")[0], control)
         names = [
             label
             for name, levels in zip(schema.names, schema.levels, strict=True)
@@ -51,20 +47,54 @@ class Treatments:
         if not names or not (spread := np.ptp(values, axis=0)).all():
             which = repr(names[np.argmin(spread)]) if len(names) > 1 else "the treatment"
             raise ValueError(f"treatment must vary, but {which} is the same in every row")
+        centre, sd = values.mean(axis=0), values.std(axis=0)
+        if np.linalg.matrix_rank((values - centre) / sd, rtol=1e-9) < len(names):
+            raise ValueError(
+                "one column of treatment follows from the others, so their effects cannot be told "
+                "apart: leave out the control's"
+            )
         indicator = np.asarray(np.isin(values, (0, 1)).all(axis=0))
-        scale = np.where(indicator, 1, 2 * values.std(axis=0))
-        return cls(
-            schema,
-            names,
-            is_vector(data) and len(names) == 1,
-            indicator,
-            values.mean(axis=0),
-            scale,
-        )
+        lone = is_vector(data) and len(names) == 1
+        return cls(schema, names, lone, indicator, centre, np.where(indicator, 1, 2 * sd))
 
     def read(self, data: Any, n_rows: int) -> np.ndarray:
         """(row, treatment), as given or as 0 and 1. One value stands for every row."""
         return _numbers(self.schema, [data] * n_rows if np.isscalar(data) else data, n_rows)
+
+    def check_apart(self, data: Any, schema: Schema, X: np.ndarray) -> None:
+        """μ would take over the effect of a treatment that is also a column of X."""
+        for column in read_table(_frame(data), "treatment")[1].T:
+            alike = (X[:64] == column[:64, None]).all(axis=0)
+            for j in np.flatnonzero(alike):
+                if np.array_equal(X[:, j], column):
+                    raise ValueError(
+                        f"column {schema.names[j]!r} of X is the treatment, whose effect then "
+                        "cannot be told from that of X: leave it out of X"
+                    )
+
+
+def _frame(data: Any) -> pd.DataFrame:
+    if data is None:
+        raise ValueError("treatment is needed here")
+    frame, named = as_frame(data, "treatment")
+    frame = frame.reindex(columns=[0]) if frame.shape == (0, 0) else frame
+    return frame if named or frame.shape[1] > 1 else frame.set_axis(["treatment"], axis=1)
+
+
+def _with_controls(schema: Schema, control: Any) -> Schema:
+    """Puts each column's control first. Alphabetical order would give effects a chance sign."""
+    given = [] if control is None else [control] if np.isscalar(control) else control
+    controls = [to_label(label) for label in given]
+    known = [level for levels in schema.levels for level in levels or ()]
+    if unknown := [label for label in controls if label not in known]:
+        raise ValueError(f"control is {unknown[0]!r}, but the labels in treatment are {known}")
+    ordered: list[list[Label] | None] = []
+    for kind, levels in zip(schema.kinds, schema.levels, strict=True):
+        found = [level for level in levels or () if level in controls]
+        if levels and levels[1:] and len(found) != 1 and (found or kind != "ordered"):
+            raise ValueError(f"treatment has the labels {levels}: name one of them as control")
+        ordered.append(levels and sorted(levels, key=lambda level: level not in controls))
+    return dataclasses.replace(schema, levels=ordered)
 
 
 def _numbers(schema: Schema, data: Any, n_rows: int) -> np.ndarray:
@@ -72,9 +102,9 @@ def _numbers(schema: Schema, data: Any, n_rows: int) -> np.ndarray:
     check_rows("treatment", len(frame), n_rows)
     if len(schema.names) == frame.shape[1] == 1:
         frame = frame.set_axis(schema.names, axis=1)
-        if levels := schema.levels[0]:
-            for label in Labelled.of(frame.iloc[:, 0], "treatment").encode(levels)[1]:
-                raise ValueError(f"treatment holds {label!r}, which is not one of {levels}")
+        levels = schema.levels[0]
+        if levels and (unknown := Labelled.of(frame.iloc[:, 0], "treatment").encode(levels)[1]):
+            raise ValueError(f"treatment holds {unknown[0]!r}, which is not one of {levels}")
     coded = schema.encode(frame, "treatment")
     if np.isnan(coded).any():
         raise ValueError(
@@ -88,16 +118,15 @@ def _numbers(schema: Schema, data: Any, n_rows: int) -> np.ndarray:
 
 
 def fit_propensity(
-    X: Any, values: np.ndarray, treatments: Treatments, settings: Settings, seed: int
+    X: Any, values: np.ndarray, kept: Any, treatments: Treatments, settings: Settings, seed: int
 ) -> list[BARTRegressor]:
     """A small BART for each treatment's mean given X; a probit one for an indicator."""
     run: dict[str, Any] = {"n_chains": 4, "n_warmup": 200, "n_draws": 25, "thin": 8, "n_trees": 50}
-    shared = {
-        name: getattr(settings, name) for name in ("sparse", "max_bins", "n_jobs", "progress")
-    }
-    return [
-        BARTRegressor(binary=bool(binary), random_state=seed ^ (k + 1), **run, **shared).fit(
-            X, column
-        )
-        for k, (column, binary) in enumerate(zip(values.T, treatments.indicator, strict=True))
+    run |= {name: getattr(settings, name) for name in ("sparse", "max_bins", "n_jobs", "progress")}
+    counts = np.zeros(len(values))
+    counts[kept] = 1
+    models = [
+        BARTRegressor(binary=bool(binary), random_state=seed ^ (k + 1), **run)
+        for k, binary in enumerate(treatments.indicator)
     ]
+    return [model.fit(X, column, counts) for model, column in zip(models, values.T, strict=True)]

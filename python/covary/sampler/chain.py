@@ -41,6 +41,8 @@ def sample(
     Returns:
         The draws, chain after chain, with a part for each of ``parts``.
     """
+    for name, least in ("n_chains", 1), ("n_warmup", 0), ("n_draws", 0), ("thin", 1):
+        _checks.integer(name, getattr(chains, name), least)
     if starts is not None and len(starts) != chains.n_chains:
         raise ValueError(f"starts must hold one draw for each of the {chains.n_chains} chains")
     _check_parts(parts)

@@ -31,6 +31,11 @@ def _positions(name: str, values: Any) -> np.ndarray:
     return numbers.astype(np.uint32)
 
 
+def _check_kind(name: str, value: Any, kind: type, optional: bool = False) -> None:
+    if not (isinstance(value, kind) or (optional and value is None)):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {value!r}")
+
+
 def _gamma(name: str, prior: Any) -> tuple[float, float]:
     if np.shape(prior) != (2,):
         raise ValueError(f"{name} must be a shape and a rate, not {prior!r}")
@@ -119,7 +124,11 @@ class MeanForest:
     basis: Any = None
 
     def __post_init__(self) -> None:
+        _check_kind("trees", self.trees, Trees)
+        _check_kind("leaf_prior", self.leaf_prior, CovariancePrior, optional=True)
         self.leaf_cov = covariance("leaf_cov", self.leaf_cov)
+        if self.outcomes is not None:
+            self.outcomes = [_checks.integer("outcomes", k) for k in self.outcomes]
         if self.basis is not None:
             self.basis = read_numbers(self.basis, "basis").values
 
@@ -131,7 +140,7 @@ class CodedForests:
     It records ``codes``, and each forest as a part.
 
     Attributes:
-        forests: Forests of one outcome, without a basis of their own.
+        forests: Forests of one outcome. The codes take the place of any basis that they have.
         treated: Whether each row is treated.
         codes: The codes of control and treated rows to start from.
         variance: The variance of each code's normal prior.
@@ -143,6 +152,8 @@ class CodedForests:
     variance: float = 0.5
 
     def __post_init__(self) -> None:
+        for forest in self.forests:
+            _check_kind("each of forests", forest, MeanForest)
         treated = read_vector(self.treated, "treated")
         if not np.isin(treated, (0, 1)).all():
             raise ValueError("treated must hold only 0 and 1")
@@ -177,6 +188,7 @@ class RandomEffects:
     factor_mean: Any = 0.0
 
     def __post_init__(self) -> None:
+        _check_kind("prior", self.prior, CovariancePrior, optional=True)
         self.groups, self.cov = _positions("groups", self.groups), covariance("cov", self.cov)
         basis = np.ones(len(self.groups)) if self.basis is None else self.basis
         self.basis = read_numbers(basis, "basis", len(self.groups)).values
@@ -196,6 +208,7 @@ class Noise:
     prior: CovariancePrior | None = None
 
     def __post_init__(self) -> None:
+        _check_kind("prior", self.prior, CovariancePrior, optional=True)
         self.error_cov = covariance("error_cov", self.error_cov)
 
 
@@ -215,6 +228,7 @@ class VarianceForest:
     leaf_prior: tuple[float, float]
 
     def __post_init__(self) -> None:
+        _check_kind("trees", self.trees, Trees)
         self.leaf_prior = _gamma("leaf_prior", self.leaf_prior)
 
 
@@ -243,6 +257,7 @@ class _ClassForest:
     intercepts: Any
 
     def __post_init__(self) -> None:
+        _check_kind("trees", self.trees, Trees)
         self.leaf_prior = _gamma("leaf_prior", self.leaf_prior)
         self.classes = _positions("classes", self.classes)
         self.intercepts = read_vector(self.intercepts, "intercepts")

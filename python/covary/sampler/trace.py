@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from covary._core.trees import Ensemble
+from covary._run import Job, n_threads
+from covary.sampler.data import Data
 
 _SQUARE = ("error_cov", "leaf_cov", "cov")
 
@@ -56,6 +58,16 @@ class Trace:
             {name: values[list(draws)] for name, values in self.values.items()},
             [part.select(draws) for part in self.parts],
         )
+
+    def predict(self, data: Data, X: Any = None, n_jobs: int | None = -1) -> np.ndarray:
+        """The forest's sum at the rows of ``X``, or at those of ``data``, as (draw, row, value).
+
+        A leaf's values run over the basis columns, and within each over the outcomes.
+        """
+        if self.forest is None:
+            raise ValueError("this trace holds no forest: record a draw, or take one of its parts")
+        coded = data.X if X is None else data.schema.encode(X)
+        return self.forest.predict(Job(n_threads(n_jobs)), coded)
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.values[name]
