@@ -80,3 +80,4 @@ from .series.ar import fit_ar as fit_ar
 from .series.correlogram import correlogram as correlogram
 from .series.discrepancy import calibrate_simulator as calibrate_simulator
 from .series.process import ARProcess as ARProcess
+from ._cluster import on_cluster as on_cluster

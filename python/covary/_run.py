@@ -3,14 +3,14 @@
 import functools
 import numbers
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
-from covary import _checks
+from covary import _checks, _cluster
 
 T = TypeVar("T")
 RandomState = int | np.random.Generator | np.random.RandomState | None
@@ -69,8 +69,9 @@ def watched(n_jobs: int | None, total: int, unit: str, progress: bool = True) ->
 
             bar = tqdm(total=total, initial=done, unit=unit, leave=False, mininterval=0.5)
 
+    shown = report if _checks.flag("progress", progress) else None
     try:
-        yield Job(n_threads(n_jobs), report if _checks.flag("progress", progress) else None)
+        yield Job(n_threads(n_jobs), _cluster.watchdog() or shown)
     finally:
         if bar is not None:
             bar.close()
@@ -86,16 +87,27 @@ def in_parallel(
     unit: str = "fit",
 ) -> Iterator[T]:
     """``task(shared, *item)`` for each of ``total`` items, in order, on joblib's active backend."""
+    with watched(n_jobs, total, unit, progress) as job:
+        if (cluster := _cluster.backend()) is None:
+            results = _on_this_machine(task, shared, items, n_jobs)
+        else:
+            results = _cluster.run(cluster, task, shared, items)
+        with closing(results):
+            for done, result in enumerate(results, 1):
+                if job.report is not None:
+                    job.report(done)
+                yield result
+
+
+def _on_this_machine(
+    task: Callable[..., T], shared: Any, items: Iterable[tuple[Any, ...]], n_jobs: int | None
+) -> Generator[T, None, None]:
     import joblib
 
-    with watched(n_jobs, total, unit, progress) as job:
-        backend, _ = joblib.parallel.get_active_backend()
-        return_as = "generator" if backend.supports_return_generator else "list"
-        calls = (joblib.delayed(task)(shared, *item) for item in items)
-        for done, result in enumerate(joblib.Parallel(n_jobs, return_as=return_as)(calls), 1):
-            if job.report is not None:
-                job.report(done)
-            yield result
+    backend, _ = joblib.parallel.get_active_backend()
+    return_as = "generator" if backend.supports_return_generator else "list"
+    calls = (joblib.delayed(task)(shared, *item) for item in items)
+    yield from joblib.Parallel(n_jobs, return_as=return_as)(calls)
 
 
 @dataclass(frozen=True)
@@ -129,6 +141,18 @@ class Chains:
         A chain's result must depend only on its number and the seed, so that any subset of
         the chains can run anywhere. ``kernel`` and ``data`` must pickle.
         """
-        total = self.n_chains * (self.n_warmup + self.n_draws * self.thin)
+        count = self.n_chains
+        if _cluster.backend() is None:
+            return self._run_here(list(range(count)), kernel, *data)
+        shared, items = (self, kernel, data), ((number,) for number in range(count))
+        return list(in_parallel(_chain, shared, items, count, self.n_jobs, self.progress, "chain"))
+
+    def _run_here(self, numbers: list[int], kernel: Callable[..., list[T]], *data: Any) -> list[T]:
+        total = len(numbers) * (self.n_warmup + self.n_draws * self.thin)
         with watched(self.n_jobs, total, "sweep", self.progress) as job:
-            return kernel(job, self, list(range(self.n_chains)), *data)
+            return kernel(job, self, numbers, *data)
+
+
+def _chain(shared: tuple[Chains, Callable[..., list[T]], tuple[Any, ...]], number: int) -> T:
+    chains, kernel, data = shared
+    return chains._run_here([number], kernel, *data)[0]

@@ -76,10 +76,6 @@ class Data:
     def __len__(self) -> int:
         return len(self.target)
 
-    def __sizeof__(self) -> int:
-        """Dask sends what is large by this measure to each worker once, rather than per task."""
-        return 2**20 + 8 * int(np.prod(self.X.shape))
-
     @property
     def index(self) -> pd.Index:
         has_labels = isinstance(self.X, pd.DataFrame | pd.Series)

@@ -131,9 +131,6 @@ class _Job:
     scored: Data
     seed: int
 
-    def __sizeof__(self) -> int:
-        return self.data.__sizeof__()
-
     def fit(self, without: int | None, repeat: int) -> Model:
         if without is None:
             return fit_copy(self.estimator, self.data, seed_for(self.seed, repeat), reseed=True)

@@ -9,10 +9,10 @@ from typing import Any, Literal
 import joblib
 import numpy as np
 
-from covary import _checks
+from covary import _checks, _cluster
 from covary._core import boost
 from covary._core.random import RStream
-from covary._run import Job, watched
+from covary._run import Job, in_parallel, watched
 from covary.boosting.losses import Loss
 from covary.boosting.trees import BoostedTrees
 
@@ -78,6 +78,9 @@ def fit_all(
     n_bins = data.X.shape[1] * min(len(data.X), _USUAL_BINS)
     _checks.fits_in_memory("a tree's histograms", n_splits, n_bins, itemsize=_BYTES_PER_BIN)
     arguments = (settings, data.X, data.n_levels, data.Y, data.weights)
+    if len(plans) > 1 and _cluster.backend() is not None:
+        items = ((plan,) for plan in plans)
+        return list(in_parallel(_fold, (n_jobs, arguments), items, len(plans), n_jobs, progress))
     with watched(n_jobs, n_trees * len(plans), "tree", progress) as job:
         if len(plans) == 1:
             return [_fit(job, plans[0], *arguments)]
@@ -90,6 +93,12 @@ def fit_all(
             return list(joblib.Parallel(n_jobs, prefer="threads")(calls))
         finally:
             team.stop()
+
+
+def _fold(shared: tuple[int | None, tuple[Any, ...]], plan: Plan) -> Fit:
+    n_jobs, arguments = shared
+    with watched(n_jobs, 0, "tree", progress=False) as job:
+        return _fit(job, plan, *arguments)
 
 
 def _fit(

@@ -84,10 +84,6 @@ class Experiment:
     for_fit: np.ndarray
     for_statistic: np.ndarray
 
-    def __sizeof__(self) -> int:
-        """Dask sends a large argument to each worker once, if it knows that it is large."""
-        return self.for_fit.nbytes + self.for_statistic.nbytes
-
     @quiet
     def observed(self) -> float:
         return self.statistic(self.copula, self.for_statistic)

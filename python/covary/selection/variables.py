@@ -125,10 +125,6 @@ class _Repeat:
     subsets: list[Subset]
     seed: int
 
-    def __sizeof__(self) -> int:
-        """Tells Dask that this is worth sending to each worker only once."""
-        return self.data.values.nbytes
-
     def on_one(self, number: int, draw: np.ndarray) -> tuple[Subset, np.ndarray]:
         scorer = self.scoring(self.data, draw, Job(self.data.n_threads), self.seed ^ (number << 32))
         return self.rule(scorer).selected(), scorer.scores(self.subsets)
