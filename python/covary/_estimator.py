@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
-from covary import _checks, _plot, _saving
-from covary._input import Schema, read_labels
+from covary import _arviz, _checks, _plot, _saving
+from covary._input import Schema, read_labels, read_numbers
 from covary._posterior import Draws, quantiles, summarise, tails
 from covary._run import RandomState, seed_from
 
@@ -94,12 +94,43 @@ class BayesianEstimator(Estimator, metaclass=ABCMeta):
             ax.set(xlabel="draw", ylabel=_plot.text(label))
         return panels[0].figure
 
+    def to_arviz(self, X: Any = None, y: Any = None, **given: Any) -> Any:
+        """The draws, with named axes, for ArviZ's ``summary``, ``loo``, ``compare`` and plots.
+
+        A fitted model holds no training data. Given what ``fit`` was given, the result also has
+        the groups ``log_likelihood``, ``observed_data`` and ``posterior_predictive``. In those a
+        class is its position in ``classes_``.
+        """
+        self._check_fitted()
+        if not _arviz.wants_rows(X, y, given):
+            return _arviz.convert(self.parameter_draws())
+        observed = _observe(self, X, y, given)
+        return _arviz.convert(self.parameter_draws() | self._estimands(X, **given), observed)
+
+    def _estimands(self, X: Any, **given: Any) -> dict[str, Draws]:
+        """Unknowns that are defined over the rows of X."""
+        return {}
+
     def _generator(self, random_state: RandomState, rows: Rows) -> np.random.Generator:
         """By default the same rows get the same noise from a fit, and other rows other noise."""
         if random_state is not None:
             return np.random.default_rng(seed_from(random_state))
         checksums = [zlib.crc32(np.nan_to_num(part).tobytes()) for part in rows.values()]
         return np.random.default_rng([self.seed_, *checksums])
+
+
+def _observe(model: Any, X: Any, y: Any, given: dict[str, Any]) -> _arviz.Observed:
+    logs, drawn = model.log_likelihood(X, y, **given), model.predict_draws(X, **given)
+    index = _arviz.index_of(X, logs.shape[2])
+    if is_classifier(model):
+        position = pd.Index(model.classes_).get_indexer
+        labels, numbers = read_labels(y, "y", len(index))
+        drawn = position(drawn.ravel()).reshape(drawn.shape)
+        return _arviz.Observed(index, position(pd.Index(labels))[numbers], logs, drawn)
+    names = model.outcome_names_
+    values = read_numbers(y, "y", len(index), missing=True).select(names, "y")
+    axes = {"outcome": names} if drawn.ndim == 4 else {}
+    return _arviz.Observed(index, values.reshape(drawn.shape[2:]), logs, drawn, axes)
 
 
 def read_classes(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:

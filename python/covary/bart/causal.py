@@ -254,10 +254,16 @@ class BCFRegressor(_Fitted, TreeRegressor):
 
     def average_effect(self, X: Any, level: float = 0.95, **given: Any) -> pd.DataFrame:
         """The summary of ``average_effect_draws``. Treated rows alone give the effect on them."""
+        return summarise(self._average_effect(X, given), level)
+
+    def _estimands(self, X: Any, *, treatment: Any = None, **given: Any) -> dict[str, Draws]:
+        return self._average_effect(X, given)
+
+    def _average_effect(self, X: Any, given: dict[str, Any]) -> dict[str, Draws]:
         draws = self.average_effect_draws(X, **given)
         axes = {} if self.treatments_.is_vector else {"treatment": self.treatments_.names}
         axes |= {} if self.outcomes_.is_vector else {"outcome": self.outcomes_.names}
-        return summarise({"average_effect": Draws(draws, axes)}, level)
+        return {"average_effect": Draws(draws, axes)}
 
 
 def _propensity(

@@ -13,6 +13,7 @@ from covary._input import with_columns
 from covary._posterior import quantiles
 from covary._run import Chains, Job, n_threads
 from covary.imputation.columns import Columns
+from covary.linear.gaussian import log_density
 
 _BLOCK_CELLS = 2**22
 # Each sweep factorises a matrix of this order, and more for the patterns.
@@ -48,6 +49,33 @@ class NormalModel:
 
     def correlations(self) -> np.ndarray:
         return _correlations(self.draws, len(self.centre), len(self.columns.modelled))
+
+    def _moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each draw's standardised mean and covariance."""
+        dim = len(self.centre)
+        return self.draws[:, dim * dim :], self.draws[:, : dim * dim].reshape(-1, dim, dim)
+
+    def margins(self) -> dict[str, np.ndarray]:
+        """The modelled columns' means and sds, as (draw, column)."""
+        (mean, cov), count = self._moments(), len(self.columns.modelled)
+        sd = np.sqrt(np.diagonal(cov, axis1=1, axis2=2)) * self.scale
+        return {"mean": (mean * self.scale + self.centre)[:, :count], "sd": sd[:, :count]}
+
+    def log_likelihood(self, rows: np.ndarray) -> np.ndarray:
+        """(draw, row): the log density of the observed cells, given the indicators."""
+        (mean, cov), values = self._moments(), self.values[rows]
+        _checks.fits_in_memory("the log-likelihood", 2, len(mean), *values.shape)
+
+        def density(block: np.ndarray, kept: np.ndarray) -> np.ndarray:
+            errors = block[:, kept] - mean[:, None, kept]
+            return log_density(errors, cov[:, kept][:, :, kept]) - np.log(self.scale[kept]).sum()
+
+        result = np.empty((len(mean), len(rows)))
+        patterns, position = np.unique(~np.isnan(values), axis=0, return_inverse=True)
+        for number, pattern in enumerate(patterns):
+            result[:, position == number] = density(values[position == number], pattern)
+        is_indicator = np.arange(values.shape[1]) >= len(self.columns.modelled)
+        return result - density(values, is_indicator) if is_indicator.any() else result
 
     def _cells(self, values: np.ndarray, draws: np.ndarray, *key: int) -> np.ndarray:
         """(draw, missing cell), with the cells in row-major order and in the data's units."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from covary import _checks, _plot
+from covary import _arviz, _checks, _plot
 from covary._input import as_frame, with_columns
 from covary._posterior import Draws, summarise, tails
 from covary._result import TableResult
@@ -159,6 +159,27 @@ class Imputation(TableResult):
         if len(self.names) < 2:
             raise ValueError("there are no correlations to summarise, as one column is modelled")
         return summarise(self.parameter_draws(), level)
+
+    def to_arviz(self) -> Any:
+        """The correlations' draws, for ArviZ.
+
+        The normal model adds each column's mean and sd, and the log-likelihood of each row that
+        has an observed cell. The copula's rank likelihood does not split into rows.
+        """
+        model, unknowns = self._model, self.parameter_draws()
+        if not isinstance(model, NormalModel):
+            return _arviz.convert(unknowns)
+
+        def by_chain(draws: np.ndarray) -> np.ndarray:
+            return draws.reshape(self._n_chains, -1, draws.shape[1])
+
+        axes = {"column": self.names}
+        unknowns |= {name: Draws(by_chain(draws), axes) for name, draws in model.margins().items()}
+        y = np.column_stack(list(model.columns.modelled.values()))
+        seen = np.flatnonzero(~np.isnan(y).all(axis=1))
+        logs = by_chain(model.log_likelihood(seen))
+        observed = _arviz.Observed(self._frame.index[seen], y[seen], logs, axes=axes)
+        return _arviz.convert(unknowns, observed)
 
     def plot(self, column: str | None = None, ax: Any = None) -> Any:
         """A column's observed and imputed values; by default that with the most missing cells."""

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from covary import _checks
+from covary import _arviz, _checks
 from covary._input import read_weights
+from covary._posterior import Draws
 from covary._run import Chains, seed_from
 from covary.linear.binomial import Counts, probability
 from covary.linear.glm import NormalPrior, binomial_draws, gaussian_draws, prior_draws
@@ -70,6 +71,21 @@ class StanReg(RList):
     @property
     def residuals(self) -> pd.Series:
         return self._observed.y / self._observed.trials.clip(1) - self.fitted_values
+
+    def to_arviz(self) -> Any:
+        """The draws, with the fitted rows' log-likelihood and predictive draws, for ArviZ."""
+        from covary.r_compat.rstanarm.methods import log_lik, posterior_predict
+
+        def by_chain(draws: Any) -> np.ndarray:
+            return np.reshape(draws, (self._chains.n_chains, -1, *draws.shape[1:]))
+
+        x, draws = self._observed.x, self._draws.to_numpy()
+        unknowns = {"coef": Draws(by_chain(draws[:, : x.shape[1]]), {"term": list(x.columns)})}
+        if not self._response.is_binomial:
+            unknowns["sigma"] = Draws(by_chain(draws[:, -1]))
+        logs = by_chain(log_lik(self))
+        drawn = by_chain(posterior_predict(self, seed=self._chains.seed))
+        return _arviz.convert(unknowns, _arviz.Observed(x.index, self._observed.y, logs, drawn))
 
     def _mean(self, eta: np.ndarray) -> np.ndarray:
         return probability(eta) if self._response.is_binomial else eta

@@ -26,6 +26,8 @@ class Model(RList):
     FORESTS: ClassVar[dict[str, str]]
     # The field of each term's fitted values, less "_train" or "_test".
     FITTED: ClassVar[dict[str, str]]
+    # What the forests need about a row, beside X.
+    INPUTS: ClassVar[tuple[str, ...]]
     NAME: ClassVar[str]
     START: ClassVar[str]
     _n_threads = 1
@@ -40,6 +42,19 @@ class Model(RList):
         from covary.r_compat.stochtree._report import describe
 
         return describe(self)
+
+    def to_arviz(
+        self, X: Any = None, y: Any = None, *, observation_weights: Any = None, **given: Any
+    ) -> Any:
+        """The MCMC draws by chain, for ArviZ; with ``X`` and ``y``, also their log-likelihood.
+
+        ``given`` is what else ``predict`` needs about the rows, such as ``Z`` or ``leaf_basis``.
+        """
+        from covary.r_compat.stochtree._posterior import to_arviz
+
+        inputs = dict.fromkeys([*self.INPUTS, "rfx_group_ids", "rfx_basis"])
+        inputs |= {_checks.choice("a keyword", name, inputs): given[name] for name in given}
+        return to_arviz(self, X, y, observation_weights, inputs)
 
     def has(self, term: str) -> bool:
         flag = {"rfx": "has_rfx"}.get(term, f"include_{term}")
@@ -159,6 +174,7 @@ class BARTModel(Model):
     """R's ``bartmodel``. Draws are on the last axis. A term that was not fitted has no field."""
 
     NAME, START = "BART", "sigma2_init"
+    INPUTS = ("leaf_basis",)
     TERMS: ClassVar = {
         "y_hat": "y_hat",
         "mean_forest": "mean_forest_predictions",
@@ -250,6 +266,7 @@ class BCFModel(Model):
     """R's ``bcfmodel``. Draws are on the last axis. A term that was not fitted has no field."""
 
     NAME, START = "BCF", "initial_sigma2"
+    INPUTS = ("Z", "propensity")
     TERMS: ClassVar = {
         "y_hat": "y_hat",
         "mu": "mu_hat",

@@ -250,4 +250,5 @@ class Training:
         parts = [term.part for term in self.terms]
         trace = self.schedule.run(data, parts, self._starts(previous, sample_num))
         fields = fields_of(self.terms, trace, self.response.scale)
+        fields["_keeps_burnin"] = self.schedule.keep_burnin
         return fields | {"_n_threads": n_threads(self.schedule.num_threads)}
