@@ -5,7 +5,7 @@ R_ENV := .r-env
 R_BIN := $(CURDIR)/$(R_ENV)/bin
 WITH_R := PATH="$(R_BIN):$$PATH" R_HOME="$(CURDIR)/$(R_ENV)/lib/R"
 
-.PHONY: bench build-r record-r test-r build demo test lint
+.PHONY: bench build-r check-wheel record-r test-r build demo test lint
 
 $(VENV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -29,6 +29,13 @@ lint: build
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+
+# Builds dist/*.whl, and tries it in a new environment that has no Rust, no R and no extras.
+check-wheel: build
+	rm -f dist/*.whl
+	VIRTUAL_ENV="$(CURDIR)/$(VENV)" $(BIN)/maturin build --quiet --release --locked \
+		--interpreter "$(CURDIR)/$(BIN)/python" --out dist
+	$(BIN)/python .ci/check_install.py dist/*.whl
 
 $(R_ENV)/created: r_compat/environment.yml
 	rm -rf $(R_ENV)

@@ -60,10 +60,18 @@ def suggest(word: object, known: Iterable[object]) -> str:
     return f"; did you mean {by_folded[near[0]]!r}?" if near else ""
 
 
+def _memory() -> int:
+    if hasattr(os, "sysconf"):
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    import psutil
+
+    return int(psutil.virtual_memory().total)
+
+
 def fits_in_memory(what: str, *shape: float, itemsize: int = 8) -> None:
     """Raises MemoryError, with the size, if an array of this shape exceeds the machine's memory."""
     size = math.prod(map(float, shape)) * itemsize
-    if hasattr(os, "sysconf") and size > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"):
+    if size > _memory():
         raise MemoryError(f"{what} would need {size / 1e9:,.1f} GB of memory")
 
 
