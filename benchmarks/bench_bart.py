@@ -20,7 +20,7 @@ SIZES = [(500, 1000, 10), (5000, 1000, 20), (50_000, 200, 20)]
 
 def model(n_sweeps: int, **settings: Any) -> covary.BARTRegressor:
     half = n_sweeps // 2
-    run = {"n_chains": 1, "n_warmup": half, "n_draws": half, "thin": 1, "n_jobs": 1}
+    run = {"n_trees": 200, "n_chains": 1, "n_warmup": half, "n_draws": half, "thin": 1, "n_jobs": 1}
     return covary.BARTRegressor(**run | settings, random_state=0, progress=False)
 
 

@@ -20,7 +20,8 @@ class Settings:
     """The parameters of every BART estimator.
 
     Attributes:
-        n_trees: The trees in each outcome's mean.
+        n_trees: The trees in each outcome's mean. By default one for every ten rows, from 50 to
+            200, because more trees than that absorb noise and understate the errors.
         n_chains: Independent chains. A chain stays near one mode, so intervals need several.
         n_warmup: The sweeps that each chain discards.
         n_draws: The draws that each chain keeps.
@@ -30,7 +31,7 @@ class Settings:
             about a hundred times as much a sweep, and needs far fewer sweeps.
         alpha: A node at depth d splits with prior probability ``alpha * (1 + d) ** -beta``.
         beta: See ``alpha``.
-        min_samples_leaf: The fewest rows in a leaf. Under 50 rows it is at most a tenth of them.
+        min_samples_leaf: The fewest rows in a leaf.
         max_depth: The greatest depth of a tree, if any.
         max_bins: The most bins into which an ordered column is cut. Up to 255 is fastest.
         leaf_scale: The prior sd of the forest's sum, in sds of the outcome or on a link's scale.
@@ -43,7 +44,7 @@ class Settings:
         progress: Show a progress bar once a fit has run for two seconds.
     """
 
-    n_trees: int = 200
+    n_trees: int | None = None
     n_chains: int = 8
     n_warmup: int = 250
     n_draws: int = 125
@@ -52,7 +53,7 @@ class Settings:
     method: Literal["mcmc", "grow"] = "mcmc"
     alpha: float = 0.95
     beta: float = 2.0
-    min_samples_leaf: int = 5
+    min_samples_leaf: int = 1
     max_depth: int | None = None
     max_bins: int = 255
     leaf_scale: float | None = None
@@ -63,14 +64,13 @@ class Settings:
     progress: bool = True
 
     def _trees(self, schema: Schema, n_rows: int) -> Trees:
-        least = _checks.integer("min_samples_leaf", self.min_samples_leaf, 1)
         # Shares that are learned before the trees have found the signal can shut it out.
         delay = _checks.integer("n_warmup", self.n_warmup) // 4
         return Trees(
-            self.n_trees,
+            min(200, max(50, n_rows // 10)) if self.n_trees is None else self.n_trees,
             self.alpha,
             self.beta,
-            least if n_rows >= 50 else min(least, max(1, n_rows // 10)),
+            self.min_samples_leaf,
             self.max_depth,
             column_weights("variable_weights", self.variable_weights, schema),
             delay if _checks.flag("sparse", self.sparse) else None,
