@@ -133,6 +133,11 @@ def _observe(model: Any, X: Any, y: Any, given: dict[str, Any]) -> _arviz.Observ
     return _arviz.Observed(index, values.reshape(drawn.shape[2:]), logs, drawn, axes)
 
 
+def routed(*names: str) -> dict[str, bool | None]:
+    """Declares inputs that a method takes as ``**given`` to scikit-learn's metadata routing."""
+    return dict.fromkeys(names)
+
+
 def read_classes(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """A classifier's ``classes_``, and each row's position among them."""
     classes, numbers = read_labels(y, "y", n_rows)

@@ -20,6 +20,10 @@ class Draws:
     values: np.ndarray
     axes: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        sizes = zip(["chain", "draw", *self.axes], self.values.shape, strict=False)
+        return f"Draws({', '.join(f'{axis}: {size:,}' for axis, size in sizes)})"
+
     def labels(self, name: str) -> list[str]:
         if not self.axes:
             return [name]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from covary import _checks
 from covary._core.trees import Ensemble
-from covary._estimator import Rows, row_blocks, stratified_normals
+from covary._estimator import Rows, routed, row_blocks, stratified_normals
 from covary._input import Schema, read_numbers, read_table
 from covary._posterior import Draws, quantiles, summarise, tails
 from covary._run import seed_from
@@ -53,6 +53,11 @@ class BCFRegressor(_Fitted, TreeRegressor):
     effect_weights: Any = None
     control: Any = None
     adaptive_coding: bool = False
+
+    # Under scikit-learn's metadata routing, the treatment and propensity need no request.
+    __metadata_request__fit = __metadata_request__predict = __metadata_request__score = routed(
+        "groups", "group_slopes"
+    ) | {"treatment": True, "propensity": True}
 
     def fit(
         self,

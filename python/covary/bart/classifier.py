@@ -12,7 +12,7 @@ from sklearn.metrics import accuracy_score
 
 from covary import _checks
 from covary._core.trees import Ensemble
-from covary._estimator import Normals, Rows, read_classes, row_blocks, stratified_normals
+from covary._estimator import Normals, Rows, read_classes, routed, row_blocks, stratified_normals
 from covary._input import as_frame, read_labels, read_table
 from covary._posterior import Draws, quantiles, tails
 from covary._run import RandomState
@@ -49,6 +49,10 @@ class BARTClassifier(_Fitted, TreeEffects, ClassifierMixin, NormalTrees):
     """
 
     link: Literal["auto", "probit", "cloglog", "softmax"] = "auto"
+
+    __metadata_request__predict = __metadata_request__predict_proba = __metadata_request__score = (
+        routed("groups", "group_slopes")
+    )
 
     def fit(self, X: Any, y: Any, *, groups: Any = None, group_slopes: Any = None) -> Self:
         """Samples the posterior.

@@ -9,7 +9,7 @@ import numpy as np
 
 from covary import _checks
 from covary._core.trees import Ensemble
-from covary._estimator import Rows
+from covary._estimator import Rows, routed
 from covary._input import read_table
 from covary.bart.base import Plan
 from covary.bart.groups import Basis, needed, weigh
@@ -41,6 +41,10 @@ class BARTRegressor(_Fitted, TreeEffects, TreeRegressor):
     """
 
     joint: Literal["both", "shared", "separate"] = "both"
+
+    __metadata_request__predict = __metadata_request__score = routed(
+        "basis", "groups", "group_slopes"
+    )
 
     def fit(
         self,
