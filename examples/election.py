@@ -9,6 +9,7 @@ poll_rep_YEAR for the last two of those; and the covariates. Shares and polls ar
 """
 
 import argparse
+import sys
 from pathlib import Path
 
 import covary
@@ -53,13 +54,18 @@ def simulate(year, covariates, rng, n_states=51):
 
 def read(path, year, covariates):
     table = pd.read_csv(path, skipinitialspace=True).dropna(how="all")
-    table = table.rename(columns=str.strip)
     results = [*votes(year - 2 * TERM), *votes(year - TERM), *votes(year)]
     columns = [*results, *polls(year - TERM), *polls(year), *covariates]
+    spellings = {name.casefold(): name for name in ["state", *columns]}
+    table = table.rename(columns=lambda name: spellings.get(name.strip().casefold(), name))
     if absent := [name for name in ["state", *columns] if name not in table]:
         raise ValueError(
             f"it lacks the column {absent[0]!r}. Its first line must be a comma-separated header, "
             f"and begins with {table.columns[0][:60]!r}"
+        )
+    if not table.columns.is_unique:
+        raise ValueError(
+            f"it has the column {table.columns[table.columns.duplicated()][0]!r} twice"
         )
     names = table["state"].astype("string").str.strip()
     if names.isna().any() or names.duplicated().any() or len(names) < 2:
@@ -194,4 +200,5 @@ def main(arguments=None):
 
 
 if __name__ == "__main__":
+    sys.stdout.reconfigure(errors="backslashreplace")
     main()

@@ -60,7 +60,7 @@ def test_a_simulated_election(capsys):
 
 def test_an_election_is_read_as_spreadsheets_save_it(states, tmp_path):
     states.iloc[0, -1] = np.nan
-    text = states[::-1].to_csv().replace(",", ", ") + ",,,\n"
+    text = states[::-1].rename(columns=str.upper).to_csv().replace(",", ", ") + ",,,\n"
     (tmp_path / "e.csv").write_text(text, "utf-8-sig", newline="\r\n")
     found = election.read(tmp_path / "e.csv", 2020, ["income"])
     pd.testing.assert_frame_equal(found, states[list(found)], check_index_type=False)

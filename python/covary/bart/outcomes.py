@@ -89,7 +89,8 @@ class Outcomes:
         }
         for problem, rows in problems.items():
             if rows.any():
-                raise ValueError(f"the shares in y {problem} in row {np.argmax(rows)}")
+                row = np.argmax(rows)
+                raise ValueError(f"the shares in y {problem} in row {row}: {shares[row].tolist()}")
 
     def is_degenerate(self, y: np.ndarray) -> bool:
         """Whether one of several outcomes is constant, or a linear function of the others."""
