@@ -63,3 +63,13 @@ def test_average_partial_effects_are_recovered(friedman):
     truth = covary.linear_summary(X, mean).table["effect"]
     standard_error = np.sqrt(12 / 1000)
     assert list(effects) == pytest.approx(list(truth), abs=4 * standard_error)
+
+
+def test_intervals_from_default_bart_cover_the_average_partial_effects(friedman):
+    X, mean = friedman(500, 10)
+    truth, covered = covary.linear_summary(X, mean).table["effect"], []
+    for seed in range(20):
+        y = mean + np.random.default_rng(100 + seed).normal(size=500)
+        table = covary.linear_summary(X, covary.BARTRegressor(random_state=seed).fit(X, y)).table
+        covered.extend((table["lower"] < truth) & (truth < table["upper"]))
+    assert np.mean(covered) > 0.95 - 3 * np.sqrt(0.95 * 0.05 / len(covered))
