@@ -22,7 +22,11 @@ _NA_REAL = np.array(0x7FF00000000007A2, np.uint64).view(np.float64)
 _CALL = """function(f, name, values) {
     symbols <- sprintf("argument%d", seq_along(values))
     scope <- list2env(setNames(c(list(f), values), c(name, symbols)), parent = globalenv())
-    eval(as.call(c(as.name(name), setNames(lapply(symbols, as.name), names(values)))), scope)
+    # A model looks for its weights and offset in its formula's environment.
+    for (s in symbols) if (inherits(scope[[s]], "formula")) environment(scope[[s]]) <- scope
+    call <- as.call(c(as.name(name), setNames(lapply(symbols, as.name), names(values))))
+    # rstanarm reads the name of the function three frames up, and fails if that has none.
+    identity(eval(call, scope))
 }"""
 
 
