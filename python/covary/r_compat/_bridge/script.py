@@ -66,19 +66,29 @@ class Variables(Mapping[str, Any]):
             draws: The names that hold MCMC draws, a row a draw, with the chains in front if
                 Python's have several. Their means and variances are compared by Monte Carlo error.
         """
-        draws = [draws] if isinstance(draws, str) else draws
-        each = tolerance if isinstance(tolerance, Mapping) else dict.fromkeys(values, tolerance)
-        for name in [*each, *draws]:
-            _checks.choice("a name in tolerance or draws", name, values)
-        rows: list[Row] = []
-        for name, value in values.items():
-            if name in draws:
-                rows += compare_draws(name, value, self[name])
-                continue
-            allowed = _checks.number("tolerance", each.get(name, Check.tolerance), 0, ends="[)")
-            found = compare_values({name: value}, {name: self[name]}, Check(tolerance=allowed))
-            rows += _demanded(name, found)
-        return Comparison.of(rows)
+        return compare_variables(values, self, tolerance, draws)
+
+
+def compare_variables(
+    values: Mapping[str, Any],
+    in_r: Mapping[str, Any],
+    tolerance: float | Mapping[str, float] = Check.tolerance,
+    draws: Collection[str] = (),
+) -> Comparison:
+    """As ``Variables.compare``, for any values of R's, such as recorded ones. It needs no R."""
+    draws = [draws] if isinstance(draws, str) else draws
+    each = tolerance if isinstance(tolerance, Mapping) else dict.fromkeys(values, tolerance)
+    for name in [*each, *draws]:
+        _checks.choice("a name in tolerance or draws", name, values)
+    rows: list[Row] = []
+    for name, value in values.items():
+        if name in draws:
+            rows += compare_draws(name, value, in_r[name])
+            continue
+        allowed = _checks.number("tolerance", each.get(name, Check.tolerance), 0, ends="[)")
+        found = compare_values({name: value}, {name: in_r[name]}, Check(tolerance=allowed))
+        rows += _demanded(name, found)
+    return Comparison.of(rows)
 
 
 def _demanded(name: str, rows: list[Row]) -> list[Row]:
