@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Ensemble, Node, Rule};
+use super::{Ensemble, Node, Rule, Tree};
 use crate::{
     Result,
     data::{ROW_BLOCK, Table},
@@ -121,14 +121,22 @@ impl Ensemble {
         Ok(out)
     }
 
-    fn add_by_walking(&self, table: Table, task: Task<f64>, control: &Control) -> Result<()> {
+    /// Walks a tree only when its shape differs from the last draw's.
+    fn add_by_walking(&self, table: Table, mut task: Task<f64>, control: &Control) -> Result<()> {
         let dim = self.dim();
-        for (draw, out) in (task.first_draw..).zip(task.out) {
-            control.check()?;
-            for (row, out) in task.rows.clone().zip(out.chunks_exact_mut(dim)) {
-                for tree in self.draw(draw) {
-                    let leaf = tree.leaf_of(|column| table.get(row, column));
-                    out.iter_mut().zip(&tree.values[leaf * dim..]).for_each(|(sum, v)| *sum += v);
+        for (position, row) in task.rows.enumerate() {
+            let mut reached = vec![(u32::MAX, 0); self.n_trees()];
+            for (draw, out) in (task.first_draw..).zip(&mut task.out) {
+                control.check()?;
+                for (k, out) in out[position * dim..][..dim].iter_mut().enumerate() {
+                    let value = |((shape, leaf), tree): (&mut (u32, u32), Tree)| {
+                        if std::mem::replace(shape, tree.shape) != tree.shape {
+                            *leaf = tree.leaf_of(|column| table.get(row, column)) as u32;
+                        }
+                        tree.values[*leaf as usize * dim + k]
+                    };
+                    *out =
+                        reached.iter_mut().zip(self.draw(draw)).map(value).fold(0.0, |a, b| a + b);
                 }
             }
         }
