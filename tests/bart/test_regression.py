@@ -154,6 +154,9 @@ def test_an_unseen_group_draws_its_effect(thorough, rng, X):
     assert_allclose(draws[:, 1:].std(axis=0), sd, rtol=0.2)
     assert_array_equal(draws[:, 1], draws[:, 2])
     assert_allclose(np.corrcoef(draws[:, 2:].T), np.eye(4), atol=0.25)
+    assert_array_equal(model.predict(rows, groups="3"), model.predict(rows, groups=["3"] * 6))
+    with pytest.raises(ValueError, match="groups holds 3, but the fit had '3'"):
+        model.predict(rows, groups=[3] * 6)
 
 
 @pytest.mark.parametrize("n_outcomes", [1, 2])

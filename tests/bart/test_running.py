@@ -134,9 +134,10 @@ def test_resume_appends_to_each_chain(case):
 def test_resume_goes_on_from_each_chains_own_trees(cases):
     case = cases["plain"]
     leaves = resumed(case, n_draws=1).leaf_indices(case.X)
-    unmoved = [(leaves[chain, 20] == leaves[:, 19]).all(axis=1).mean(axis=1) for chain in (0, 1)]
-    assert np.diag(unmoved).min() > 0.4
-    assert np.diag(np.fliplr(unmoved)).max() < 0.3
+    sizes = leaves.max(axis=2).astype(int)
+    assert np.abs(sizes[:, 20] - sizes[:, 19]).max() <= 1, "a sweep makes one move a tree"
+    own, other = ((leaves[:, 20] == leaves[order, 19]).all(axis=1) for order in ([0, 1], [1, 0]))
+    assert own.sum(axis=1).min() > other.sum(axis=1).max()
 
 
 def test_resume_refuses_another_posterior(cases):

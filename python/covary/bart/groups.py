@@ -78,8 +78,14 @@ class Groups:
 
     def rows(self, groups: Any, slopes: Any, n_rows: int) -> Rows:
         """Unseen groups are numbered after the known ones; each missing label is one of its own."""
-        column = _labels(groups, n_rows)
+        column = _labels([groups] * n_rows if np.isscalar(groups) else groups, n_rows)
         unseen = list(dict.fromkeys(column.encode(self.labels)[1]))
+        by_text = {str(label): label for label in self.labels} if unseen else {}
+        if retyped := [label for label in unseen if str(label) in by_text]:
+            raise ValueError(
+                f"groups holds {retyped[0]!r}, but the fit had {by_text[str(retyped[0])]!r}: "
+                "give the labels the same type"
+            )
         numbers = column.encode(self.labels + unseen)[0]
         absent = np.isnan(numbers)
         numbers[absent] = len(self.labels) + len(unseen) + np.arange(absent.sum())

@@ -47,7 +47,7 @@ class Treatments:
         if not names or not (spread := np.ptp(values, axis=0)).all():
             which = repr(names[np.argmin(spread)]) if len(names) > 1 else "the treatment"
             raise ValueError(f"treatment must vary, but {which} is the same in every row")
-        centre, sd = values.mean(axis=0), values.std(axis=0)
+        centre, sd = values.mean(axis=0), spread * (values / spread).std(axis=0)
         if np.linalg.matrix_rank((values - centre) / sd, rtol=1e-9) < len(names):
             raise ValueError(
                 "one column of treatment follows from the others, so their effects cannot be told "
