@@ -54,7 +54,7 @@ def main(picture="output/mpg.png"):
     model, started = covary.BARTRegressor(random_state=0), time.perf_counter()
     model.fit(X, y)
     print(
-        f"Fitted {len(X)} cars with {model.n_chains} chains in "
+        f"Fitted {len(X)} cars with {model.n_chains} chains of {model.n_trees_} trees in "
         f"{time.perf_counter() - started:.2f} s. SIMD path: {covary.simd_path()}"
     )
 

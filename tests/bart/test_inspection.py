@@ -53,6 +53,10 @@ def test_the_table_holds_the_counted_splits(case):
     assert case.model.feature_importances_.sum() == pytest.approx(1)
 
 
+def test_the_fit_knows_its_trees(case):
+    assert case.model.n_trees_ == case.model.n_trees
+
+
 def test_similarity_is_the_share_of_common_leaves(case):
     model, X = case.model, case.X[:12]
     given = {"propensity": case.given["propensity"][:12]} if "propensity" in case.given else {}

@@ -174,6 +174,12 @@ class TreeModel(Settings, BayesianEstimator):
         splits = np.stack([f.split_counts().sum(1) / f.n_trees for f in forests.values()], axis=1)
         return {"leaves_per_tree": Draws(self._by_chain(1 + splits), {"forest": list(forests)})}
 
+    @property
+    def n_trees_(self) -> int:
+        """What ``n_trees`` came to in the fit."""
+        self._check_fitted()
+        return next(iter(self._forests().values())).n_trees
+
     def _forests(self) -> dict[str, Ensemble]:
         """Every forest that can split, by name."""
         traces = self.traces_.items()

@@ -121,6 +121,14 @@ class BARTRegressor(_Fitted, TreeEffects, TreeRegressor):
             forests |= {_OWN + name: forest(n_own, [k]) for k, name in enumerate(names)}
         return forests
 
+    @property
+    def n_trees_(self) -> int:
+        """The trees in each outcome's mean, shared ones and its own."""
+        self._check_fitted()
+        forests = self._forests()
+        names = "mean", _OWN + self.outcomes_.names[0]
+        return sum(forests[name].n_trees for name in names if name in forests)
+
     def _rows(self, X: Any, *, basis: Any = None, **given: Any) -> Rows:
         rows = self._normal_rows(self._encode(X), given)
         if needed("basis", basis, self.basis_) and self.basis_:
