@@ -6,10 +6,11 @@ import inspect
 import math
 import numbers
 import os
+import traceback
 import warnings
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -87,9 +88,8 @@ def optional(module: str, extra: str) -> ModuleType:
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """Warns at the first caller outside covary."""
-    frame: FrameType | None = inspect.currentframe()
-    level, package = 1, str(Path(__file__).parent) + os.sep
-    while frame and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
+    """Warns at the call into covary, past any frames of numpy's or joblib's in between."""
+    package = str(Path(__file__).parent) + os.sep
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    level = 1 + max(depth for depth, file in enumerate(files, 1) if file.startswith(package))
     warnings.warn(message, category, stacklevel=level)
