@@ -91,7 +91,8 @@ class BayesianEstimator(Estimator, metaclass=ABCMeta):
         for ax, (label, trace) in zip(panels, traces, strict=True):
             ax.set_prop_cycle(color=_plot.COLOURS)
             ax.plot(trace, linewidth=0.7, alpha=0.8)
-            ax.set(xlabel="draw", ylabel=_plot.text(label))
+            ax.set(xlabel="draw", ylabel="value")
+            ax.set_title(_plot.text(label), fontsize="medium")
         return panels[0].figure
 
     def to_arviz(self, X: Any = None, y: Any = None, **given: Any) -> Any:

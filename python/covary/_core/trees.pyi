@@ -4,7 +4,8 @@ from typing import Any
 import numpy as np
 from covary._run import Job
 
-def simd_path() -> str: ...
+def simd_path() -> str:
+    """The instruction set that the tree kernels use: "avx512", "avx2" or "portable"."""
 
 class Ensemble:
     def __new__(cls, state: Mapping[str, Any]) -> Ensemble: ...

@@ -1,6 +1,7 @@
 """Whether a model's probabilities and intervals mean what they say."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -276,8 +277,8 @@ def _coloured(table: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
 def _diagonal_plot(ax: Any, table: pd.DataFrame, x: str, y: str) -> Any:
     ax = _plot.axes(ax, (4.8, 4.5))
     ax.plot([0, 1], [0, 1], "--", color="black", linewidth=0.8)
-    for colour, name, rows in _coloured(table):
+    for (colour, name, rows), marker in zip(_coloured(table), itertools.cycle(_plot.MARKERS)):
         ax.fill_between(rows[x], rows["lower"], rows["upper"], color=colour, alpha=0.2)
-        ax.plot(rows[x], rows[y], "o-", color=colour, markersize=4, label=name)
+        ax.plot(rows[x], rows[y], marker=marker, color=colour, markersize=5, label=name)
     ax.legend(title=table.index.names[0])
     return ax

@@ -84,10 +84,7 @@ class ResidualCheck(TableResult):
         ax.legend()
 
     def _plot_correlation(self, ax: Any) -> None:
-        labels = list(map(_plot.text, self.correlation))
-        image = ax.imshow(self.correlation, cmap=_plot.DIVERGING, vmin=-1, vmax=1)
-        ax.set_xticks(range(len(labels)), labels, rotation=45, ha="right")
-        ax.set_yticks(range(len(labels)), labels)
+        image = _plot.correlations(ax, self.correlation.to_numpy(), list(self.correlation))
         ax.figure.colorbar(
             image, cax=ax.inset_axes((1.05, 0, 0.06, 1)), label="residual correlation"
         )

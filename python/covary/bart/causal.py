@@ -229,7 +229,7 @@ class BCFRegressor(_Fitted, TreeRegressor):
         return map(self._effects, row_blocks(rows, cells))
 
     def effect_draws(self, X: Any, **given: Any) -> np.ndarray:
-        """Each row's conditional effect, as (chain, draw, row[, treatment][, outcome]).
+        """Each row's conditional effect, as ``(chain, draw, row[, treatment][, outcome])``.
 
         It is the change in the outcome's mean from no treatment to each one; for a dose, from the
         mean dose to one unit more. For a binary outcome that is a difference of probabilities.
@@ -251,7 +251,7 @@ class BCFRegressor(_Fitted, TreeRegressor):
         return lower, upper
 
     def average_effect_draws(self, X: Any, **given: Any) -> np.ndarray:
-        """The mean effect over the rows of X, as (chain, draw[, treatment][, outcome])."""
+        """The mean effect over the rows of X, as ``(chain, draw[, treatment][, outcome])``."""
         blocks = [(block.sum(axis=2), block.shape[2]) for block in self._effect_blocks(X, given)]
         if not (n_rows := sum(count for _, count in blocks)):
             raise ValueError("X has no rows to average over")

@@ -237,9 +237,10 @@ class MultiBoostRegressor(TreeEffects, MultiOutputMixin, RegressorMixin, Estimat
             "test": self.test_loss_,
             "cross-validation": self.cv_loss_,
         }
-        for (label, curve), colour in zip(curves.items(), _plot.COLOURS, strict=False):
+        for k, (label, curve) in enumerate(curves.items()):
             if curve is not None:
-                ax.plot(_pooled(curve.to_numpy()), color=colour, label=label)
+                losses = _pooled(curve.to_numpy())
+                ax.plot(losses, _plot.LINES[k], color=_plot.COLOURS[k], label=label)
         ax.axvline(
             self.best_n_trees_, color="grey", linestyle=":", label=f"{self.best_n_trees_:,} trees"
         )

@@ -30,6 +30,6 @@ def null_distribution(ax: Any, draws: np.ndarray, observed: float, name: str, ti
     ax = _plot.axes(ax)
     ax.hist(draws, bins=30, color=_plot.COLOURS[0], label="if the family is right")
     ax.axvline(observed, color=_plot.COLOURS[1], linewidth=2, label="the data")
-    ax.set(xlabel=name, ylabel="Replicates", title=title)
+    ax.set(xlabel=f"distance from the fit ({name})", ylabel="replicates", title=title)
     ax.legend()
     return ax

@@ -147,7 +147,7 @@ def _along(axis: Any, grid: Grid) -> np.ndarray:
     if grid.discrete:
         ticks = np.arange(0, len(grid.codes), -(-len(grid.codes) // _MOST_TICKS))
         slanted = axis.axis_name == "x" and sum(len(str(label)) + 2 for label in grid.labels) > 36
-        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        slant = _plot.SLANTED if slanted else {}
         axis.set_ticks(ticks, [_plot.text(label) for label in grid.labels[ticks]], **slant)
         points = np.arange(len(grid.codes))
     elif grid.labels.dtype.kind == "M":

@@ -41,8 +41,8 @@ class FociSelection(TableResult):
         ax = _plot.axes(ax)
         places = range(len(self.selected))
         ax.plot(places, self.steps["dependence"], "o-", color=_plot.COLOURS[0])
-        ax.set_xticks(places, map(_plot.text, self.selected), rotation=45, ha="right")
-        ax.set(xlabel="Column added", ylabel="Dependence of y on the columns so far")
+        ax.set_xticks(places, map(_plot.text, self.selected), **_plot.SLANTED)
+        ax.set(xlabel="column added", ylabel="dependence of y on the columns so far")
         ax.set_ylim(min(0.0, ax.get_ylim()[0]), 1)
         return ax
 

@@ -9,28 +9,16 @@ from covary._input import read_ordinal
 from covary._run import RandomState, seed_from
 from covary.measures.matrix import METHODS, DependenceMatrix, dependence
 
-_MAX_NUMBERED = 12
-_MAX_LABELLED = 50
 _MAX_PAIRED = 12
 
 
 def heat_map(matrix: DependenceMatrix, ax: Any = None) -> Any:
-    values, width = matrix.to_numpy(), len(matrix)
-    side = min(3.2 + 0.35 * width, 10.0)
+    side = min(3.2 + 0.35 * len(matrix), 10.0)
     ax = _plot.axes(ax, (side + 1.2, side))
-    colours = _plot.pyplot().get_cmap(_plot.DIVERGING).with_extremes(bad="0.6")
-    image = ax.imshow(values, colours, vmin=-1, vmax=1)
+    image = _plot.correlations(ax, matrix.to_numpy(), list(matrix.columns))
     ax.figure.colorbar(image, ax=ax, label=METHODS[matrix.method], shrink=0.8)
-    places = range(0, width, -(-width // _MAX_LABELLED))
-    labels = [_plot.text(matrix.columns[place]) for place in places]
-    ax.set_xticks(places, labels, rotation=45, ha="right", rotation_mode="anchor")
-    ax.set_yticks(places, labels)
     if matrix.method == "xi":
         ax.set(xlabel="y, the column explained", ylabel="x, the column that explains")
-    if width <= _MAX_NUMBERED:
-        for (i, j), value in np.ndenumerate(values):
-            colour = "white" if abs(value) > 0.6 else "black"
-            ax.text(j, i, _number(value), ha="center", va="center", color=colour, fontsize=9)
     return ax
 
 
@@ -86,10 +74,7 @@ def _write(ax: Any, matrix: DependenceMatrix, i: int, j: int) -> None:
     ways = [(i, j), (j, i)] if matrix.method == "xi" else [(i, j)]
     link = "→" if matrix.method == "xi" else "and"
     names = [_plot.text(str(name)[:14]) for name in matrix.columns]
-    lines = [f"{names[a]} {link} {names[b]}\n{_number(matrix.to_numpy()[a, b])}" for a, b in ways]
+    values = matrix.to_numpy()
+    lines = [f"{names[a]} {link} {names[b]}\n{_plot.number(values[a, b])}" for a, b in ways]
     ax.text(0.5, 0.5, "\n\n".join(lines), ha="center", va="center", size=9, transform=ax.transAxes)
     ax.set_axis_off()
-
-
-def _number(value: float) -> str:
-    return "n/a" if np.isnan(value) else f"{value:z.2f}"

@@ -15,6 +15,7 @@ from covary.selection.fit import Variables, read_inputs
 
 _GRID = 100
 _MOST_PANELS = 12
+_MOST_TICKS = 16
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -100,9 +101,10 @@ def _plot_curve(ax: Any, name: str, curve: pd.DataFrame) -> None:
         if ends:
             ax.vlines(places, *ends, color=_plot.COLOURS[5], linewidth=3)
         ax.plot(places, curve["effect"], "o", color=_plot.COLOURS[0])
-        ax.set_xticks(places, map(_plot.text, curve.index))
+        step = -(-len(curve) // _MOST_TICKS)
+        ax.set_xticks(places[::step], map(_plot.text, curve.index[::step]))
     if curve.index.dtype.kind != "f":
-        ax.tick_params(axis="x", labelrotation=60)
+        _plot.pyplot().setp(ax.get_xticklabels(), fontsize=8, **_plot.SLANTED)
     ax.set(xlabel=_plot.text(name), ylabel="contribution to the fit")
 
 

@@ -50,6 +50,7 @@ class Correlogram(TableResult):
         axes = _plot.panels(2) if axes is None else axes
         labels = "autocorrelation", "partial autocorrelation"
         for ax, values, label in zip(axes, (self.acf, self.pacf), labels, strict=True):
+            ax.use_sticky_edges = False
             ax.axhspan(-self.bound, self.bound, color="0.88", label="white noise")
             ax.axhline(0, color="black", linewidth=0.8)
             ax.vlines(values.index, 0, values, color=_plot.COLOURS[0], linewidth=2)
