@@ -5,7 +5,7 @@ R_ENV := .r-env
 R_BIN := $(CURDIR)/$(R_ENV)/bin
 WITH_R := PATH="$(R_BIN):$$PATH" R_HOME="$(CURDIR)/$(R_ENV)/lib/R"
 
-.PHONY: bench build-r check-wheel record-r test-r build demo test lint
+.PHONY: bench build-r check-wheel docs record-r test-r build demo test lint
 
 $(VENV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -29,6 +29,11 @@ lint: build
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+
+# Builds the manual into site/. `.venv/bin/python docs/run_pages.py` redraws its pictures.
+docs: $(VENV)/ready
+	$(BIN)/python -m pip install --quiet --group docs
+	$(BIN)/mkdocs build --strict
 
 # Builds dist/*.whl, and tries it in a new environment that has no Rust, no R and no extras.
 check-wheel: build
