@@ -48,12 +48,13 @@ def index_of(data: Any, n_rows: int) -> pd.Index:
 def convert(unknowns: Mapping[str, Draws], observed: Observed | None = None) -> Any:
     """The posterior and, with ``observed``, the groups in which the outcomes are called "y"."""
     arviz, xarray = (_checks.optional(name, "arviz") for name in ("arviz", "xarray"))
-    groups = {"posterior": _dataset({k: v for k, v in unknowns.items() if v.values.size})}
+    posterior = _dataset({name: draws for name, draws in unknowns.items() if draws.values.size})
+    groups = {"posterior": posterior.copy(deep=True)}
     if observed is not None:
         rows = {"row": observed.index}
         cells = rows | dict(observed.axes)
         groups["log_likelihood"] = _dataset({"y": Draws(observed.log_likelihood, rows)})
-        groups["observed_data"] = _dataset({"y": Draws(observed.y, cells)}, leading=())
+        groups["observed_data"] = _dataset({"y": Draws(observed.y.copy(), cells)}, leading=())
         if observed.predictive is not None:
             groups["posterior_predictive"] = _dataset({"y": Draws(observed.predictive, cells)})
     if arviz.__version__.startswith("0."):
@@ -62,7 +63,7 @@ def convert(unknowns: Mapping[str, Draws], observed: Observed | None = None) -> 
 
 
 def _dataset(variables: Mapping[str, Draws], leading: tuple[str, ...] = ("chain", "draw")) -> Any:
-    """Axes of one name are shared, unless their labels differ. The values are copies."""
+    """Axes of one name are shared, unless their labels differ."""
     import xarray
 
     coords: dict[str, np.ndarray] = {}
@@ -75,7 +76,7 @@ def _dataset(variables: Mapping[str, Draws], leading: tuple[str, ...] = ("chain"
             is_free = np.array_equal(coords.get(axis, values), values) and axis not in variables
             dims.append(axis if is_free else f"{name}_{axis}")
             coords[dims[-1]] = values
-        arrays[name] = dims, np.array(draws.values)
+        arrays[name] = dims, draws.values
     source = {"inference_library": "covary", "inference_library_version": covary.__version__}
     return xarray.Dataset(arrays, coords, source)
 

@@ -106,6 +106,11 @@ def backend() -> Any:
     return active if isinstance(getattr(active, "client", None), distributed.Client) else None
 
 
+def local_backend() -> str | None:
+    """The joblib backend for work that must not leave a worker; elsewhere, the active one."""
+    return None if _worker() is None else "threading"
+
+
 def watchdog() -> Callable[[int], None] | None:
     """On a worker, a ``Job.report`` that stops the kernel once no one wants the task's result."""
     if (worker := _worker()) is None:

@@ -107,7 +107,7 @@ def _on_this_machine(
     backend, _ = joblib.parallel.get_active_backend()
     return_as = "generator" if backend.supports_return_generator else "list"
     calls = (joblib.delayed(task)(shared, *item) for item in items)
-    yield from joblib.Parallel(n_jobs, return_as=return_as)(calls)
+    yield from joblib.Parallel(n_jobs, _cluster.local_backend(), return_as=return_as)(calls)
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,10 @@ def on_workers(client, read):
     return client.run(lambda dask_worker: read(dask_worker.state))
 
 
+def n_done(client):
+    return sum(on_workers(client, lambda state: state.executed_count).values())
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not (found := condition()):
@@ -97,20 +101,25 @@ JOBS = {
     "bootstrap": lambda: (
         covary.goodness_of_fit(Y, "frank", n_replicates=120, random_state=1).replicates
     ),
+    "calibration": lambda: (
+        covary.pit_histogram(covary.BayesianLinearRegression(**CHAINS), X, y, random_state=1).table
+    ),
+    "selection": lambda: (
+        covary.select_variables(
+            X[:, :4], covary.BARTRegressor(**TREES).fit(X[:, :4], y), random_state=1
+        ).table
+    ),
     "cross_val_score": lambda: cross_val_score(covary.BARTRegressor(**TREES), X, y, cv=3),
 }
 
 
 @pytest.mark.parametrize("name", JOBS)
 def test_a_cluster_does_the_work_and_gives_the_same_numbers(client, name):
-    def n_done():
-        return sum(on_workers(client, lambda state: state.executed_count).values())
-
-    expected, before = JOBS[name](), n_done()
+    expected, before = JOBS[name](), n_done(client)
     with on(client):
         found = JOBS[name]()
     np.testing.assert_array_equal(found, expected)
-    assert n_done() >= before + 3
+    assert n_done(client) >= before + 3
 
 
 @pytest.mark.parametrize("name", ["joint BART", "boosting's folds", "skill"])
@@ -145,10 +154,20 @@ def test_each_worker_unpacks_the_data_once(client):
 
 def test_chains_stay_here_unless_the_backend_is_chosen(client, monkeypatch):
     monkeypatch.setattr(joblib, "Parallel", None)
-    before = on_workers(client, lambda state: state.executed_count)
+    before = n_done(client)
     with client.as_current():
         JOBS["joint BART"]()
-    assert on_workers(client, lambda state: state.executed_count) == before
+    assert n_done(client) == before
+
+
+@pytest.mark.parametrize(
+    "model", [covary.BARTRegressor(**TREES), covary.MultiBoostRegressor(10, cv_folds=3)]
+)
+def test_the_parts_of_a_refit_stay_on_its_worker(client, model):
+    before = n_done(client)
+    with on(client):
+        cross_val_score(model, X, y, cv=2)
+    assert n_done(client) == before + 2
 
 
 def test_an_error_on_a_worker_is_raised_here(client):

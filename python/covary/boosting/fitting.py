@@ -90,7 +90,7 @@ def fit_all(
             for number, plan in enumerate(plans)
         ]
         try:
-            return list(joblib.Parallel(n_jobs, prefer="threads")(calls))
+            return list(joblib.Parallel(n_jobs, _cluster.local_backend(), prefer="threads")(calls))
         finally:
             team.stop()
 
