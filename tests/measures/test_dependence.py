@@ -114,3 +114,11 @@ def test_plots_show_the_measures_and_keep_names_as_text():
         plt.close(figure)
     with pytest.raises(ValueError, match="13 columns"):
         covary.plot_pairs(np.eye(13))
+
+
+def test_a_pairs_plot_names_dates_and_levels():
+    size = pd.Categorical(["small", "large"] * 2, ["small", "large"], ordered=True)
+    grid = covary.plot_pairs(pd.DataFrame({"day": pd.date_range("2020", periods=4), "size": size}))
+    assert grid[1, 0].get_xticklabels()[0].get_text() == "2020-01-01"
+    assert [label.get_text() for label in grid[1, 0].get_yticklabels()] == ["small", "large"]
+    plt.close(grid[0, 0].figure)

@@ -83,6 +83,7 @@ class ConformalRegressor(RegressorMixin, MetaEstimatorMixin, BaseEstimator):
         return int(self.estimator_.n_features_in_)
 
     def predict(self, X: Any, **given: Any) -> np.ndarray:
+        """The wrapped estimator's prediction, the middle of each interval."""
         check_is_fitted(self)
         return np.asarray(self.estimator_.predict(X, **given))
 

@@ -109,6 +109,7 @@ class Decision:
         return f"Decision(threshold={self.threshold}, costs={costs})"
 
     def losses(self, codes: np.ndarray, probability: np.ndarray) -> np.ndarray:
+        """The cost of each row's decision; ``codes`` are the positions of the true classes."""
         count = probability.shape[-1]
         costs = 1 - np.eye(count) if self.costs is None else self.costs
         if costs.shape != (count, count):

@@ -32,11 +32,13 @@ class EmpiricalMargin:
         self.discrete = bool(whole) if discrete is None else _checks.flag("discrete", discrete)
 
     def cdf(self, x: Any) -> Any:
+        """The chance of a value at most ``x``."""
         if self.discrete:
             return np.searchsorted(self.values, x, "right") / len(self.values)
         return np.interp(x, self.values, np.linspace(0, 1, len(self.values)), left=0)
 
     def ppf(self, p: Any) -> Any:
+        """The quantile at the probability ``p``."""
         n = len(self.values)
         if self.discrete:
             return self.values[np.clip(np.ceil(np.multiply(p, n)).astype(int) - 1, 0, n - 1)]

@@ -79,7 +79,9 @@ class TreeEffects:
     """Gives the two functions as methods to an estimator that has ``_tree_sums``."""
 
     partial_dependence = partial_dependence
+    """``covary.partial_dependence`` of this model."""
     interactions = interactions
+    """``covary.interactions`` of this model."""
 
 
 def _read(model: Any, X: Any, n_trees: int | None) -> tuple[list[TreeSum], np.ndarray]:

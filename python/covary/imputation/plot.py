@@ -25,4 +25,5 @@ def bars(ax: Any, parts: dict[str, pd.Series], levels: list[Any]) -> None:
         ax.bar(
             np.arange(len(levels)) + 0.4 * k - 0.2, shares, 0.4, color=_plot.COLOURS[k], label=name
         )
+    ax.margins(y=0.25)  # room for the legend
     ax.set_xticks(range(len(levels)), [_plot.text(level) for level in levels])

@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from covary import _checks, _plot
-from covary._input import read_ordinal
+from covary._input import as_frame, read_ordinal
+from covary._input.columns import kind_of
 from covary._run import RandomState, seed_from
 from covary.measures.matrix import METHODS, DependenceMatrix, dependence
 
@@ -61,8 +63,22 @@ def plot_pairs(
     for place, label in enumerate(map(_plot.text, matrix.columns)):
         grid[-1, place].set_xlabel(label)
         grid[place, 0].set_ylabel(label)
+    for place, (_, series) in enumerate(as_frame(table, "table", ordered_enums=True)[0].items()):
+        # The first row holds only a histogram, whose height has no ticks.
+        for axis in (grid[-1, place].xaxis, grid[place, 0].yaxis)[: 1 + (place > 0)]:
+            _name_codes(axis, series, values[:, place])
     grid[0, 0].figure.suptitle(f"Pairs of columns, with {METHODS[method]}")
     return grid
+
+
+def _name_codes(axis: Any, series: pd.Series, codes: np.ndarray) -> None:
+    """Ticks an axis of dates or categories with a few of the column's own values."""
+    if kind_of(series) == "number" or np.isnan(codes).all():
+        return
+    spaced = np.linspace(np.nanmin(codes), np.nanmax(codes), 4)
+    rows = np.unique([np.nanargmin(np.abs(codes - point)) for point in spaced])
+    labels = [_plot.text(label[:19]) for label in series.iloc[rows].astype(str)]
+    axis.set_ticks(codes[rows], labels, **(_plot.SLANTED if axis.axis_name == "x" else {}))
 
 
 def _histogram(ax: Any, column: np.ndarray) -> None:
