@@ -46,7 +46,7 @@ def save(figure: Figure, path: Path) -> None:
     """A palette makes the file about a third of the size."""
     buffer = io.BytesIO()
     figure.savefig(buffer, dpi=90)
-    Image.open(buffer).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(
+    Image.open(buffer).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
         path, optimize=True
     )
 
