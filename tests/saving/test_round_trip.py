@@ -104,5 +104,5 @@ def test_a_schema_reads_tables_alike_in_a_new_process(tmp_path):
 
 
 def test_an_unknown_class_is_refused(reloaded):
-    with pytest.raises(TypeError, match="a set cannot be saved"):
-        reloaded({"a": {1}})
+    with pytest.raises(TypeError, match="a slice cannot be saved"):
+        reloaded({"a": slice(1)})

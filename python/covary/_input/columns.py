@@ -94,7 +94,7 @@ def _is_record_array(data: Any) -> bool:
 
 
 def _is_ragged(rows: list[Any] | tuple[Any, ...]) -> bool:
-    nested = (list, tuple, np.ndarray)
+    nested = (list, tuple, range, np.ndarray)
     if not any(issubclass(kind, nested) for kind in set(map(type, rows))):
         return False
     return len({len(row) if isinstance(row, nested) else None for row in rows}) > 1

@@ -20,6 +20,8 @@ from covary._input.columns import (
     to_numbers,
 )
 
+_BLOCK_CELLS = 2**15
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -177,8 +179,19 @@ def _check_size(shape: tuple[int, ...], name: str) -> None:
             )
 
 
+def _by_column(values: np.ndarray) -> np.ndarray:
+    """As float64 in Fortran order. Rows are copied in blocks that stay in the cache."""
+    n_rows = max(64, _BLOCK_CELLS // max(1, values.shape[1]))
+    if values.flags.f_contiguous or len(values) <= n_rows:
+        return np.require(values, np.float64, ["F", "A"])
+    copied = np.empty(values.shape, order="F")
+    for start in range(0, len(values), n_rows):
+        copied[start : start + n_rows] = values[start : start + n_rows]
+    return copied
+
+
 def _finite(values: np.ndarray, names: list[str], name: str) -> np.ndarray:
-    values = np.require(values, np.float64, ["F", "A"]).view()
+    values = _by_column(values).view()
     values.flags.writeable = False
     if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]

@@ -16,12 +16,14 @@ from typing import IO, Any
 import numpy as np
 
 import covary
+from covary import _checks
 from covary._saving.codec import NewerFileError, decode, encode
 
 FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
 # Deflate expands data about a thousandfold at most, which bounds what a small file can ask for.
 _COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_MOST_EXPANSION = 1032
 _DAMAGE = (
     tokenize.TokenError,
     zipfile.BadZipFile,
@@ -85,16 +87,24 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     with Path(path).expanduser().open("rb") as file:
         try:
-            return _read(zipfile.ZipFile(file))
+            return _read(zipfile.ZipFile(file), os.fstat(file.fileno()).st_size)
         except NewerFileError as error:
             raise ValueError(f"cannot read {path}, as {error}: upgrade covary") from None
         except _DAMAGE as error:
             raise ValueError(f"{path} is damaged or is not a covary model: {error}") from error
 
 
-def _read(archive: zipfile.ZipFile) -> Any:
-    if any(member.compress_type not in _COMPRESSIONS for member in archive.infolist()):
+def _check_members(members: list[zipfile.ZipInfo], n_bytes: int) -> None:
+    if any(member.compress_type not in _COMPRESSIONS for member in members):
         raise ValueError("it is compressed in a way that covary never writes")
+    packed, unpacked = sum(m.compress_size for m in members), sum(m.file_size for m in members)
+    if packed > n_bytes or unpacked > _MOST_EXPANSION * n_bytes:
+        raise ValueError("it claims to hold more than a file of its size can")
+    _checks.fits_in_memory("the model", 2, unpacked, itemsize=1)
+
+
+def _read(archive: zipfile.ZipFile, n_bytes: int) -> Any:
+    _check_members(archive.infolist(), n_bytes)
     match json.loads(archive.read(_MANIFEST)):
         case {"format": "covary", "version": int(version)} if version > FORMAT_VERSION:
             raise NewerFileError(

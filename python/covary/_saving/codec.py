@@ -1,13 +1,14 @@
 """Objects as JSON plus numeric arrays, and back. Only the classes in ``KINDS`` are ever built."""
 
 import math
+import numbers
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 
-from covary._saving import tables
+from covary._saving import distributions, objects, tables
 from covary._saving.kinds import KINDS
 
 
@@ -26,11 +27,13 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
             return {"float": repr(value)}
         case None | bool() | int() | float() | str():
             return value
-        case list() | range():
+        case numbers.Real():
+            return encode(float(value), arrays)
+        case list():
             return [encode(item, arrays) for item in value]
         case tuple():
             return {"tuple": encode(list(value), arrays)}
-        case dict():
+        case Mapping():
             return {"dict": [encode(list(pair), arrays) for pair in value.items()]}
         case np.ndarray() if value.dtype.hasobject:
             return {"objects": encode([list(value.shape), list(value.flat)], arrays)}
@@ -39,8 +42,12 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
             return {"array": len(arrays) - 1}
         case np.random.Generator() | np.random.RandomState():
             return None
-    if tagged := tables.take_apart(value):
+    if tagged := tables.take_apart(value) or distributions.take_apart(value):
         return {tagged[0]: encode(tagged[1], arrays)}
+    if hasattr(value, "__array__"):
+        return encode(np.asarray(value), arrays)
+    if isinstance(value, Collection):
+        return encode(list(value), arrays)
     return {"object": _encode_object(value, arrays)}
 
 
@@ -77,13 +84,7 @@ def decode(value: Any, array: Callable[[int], np.ndarray]) -> Any:
         case "object", [str(kind), dict(state)]:
             if kind not in KINDS:
                 raise NewerFileError(f"it holds a {kind[:40]!r}, which this covary does not know")
-            return _decode_object(pkgutil.resolve_name(KINDS[kind]), state)
+            return objects.build(pkgutil.resolve_name(KINDS[kind]), state)
+        case "distribution", [str(name), list(args), dict(keywords)]:
+            return distributions.put_together(name, args, keywords)
     return tables.put_together(tag, parts)
-
-
-def _decode_object(cls: Any, state: dict[str, Any]) -> Any:
-    if cls.__module__.startswith("covary._core"):
-        return cls(state)
-    value = object.__new__(cls)
-    vars(value).update(state)
-    return value

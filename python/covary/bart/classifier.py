@@ -33,6 +33,8 @@ class _Fitted:
     classes_: np.ndarray
     link_: str
     intercepts_: np.ndarray
+    # Which of these a fit has depends on its link.
+    _OPTIONAL = ("intercepts_", "outcomes_", "mean_weight_")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -54,6 +54,11 @@ class MultiBoostRegressor(TreeEffects, MultiOutputMixin, RegressorMixin, Estimat
         models_: Each outcome's trees.
     """
 
+    best_n_trees_: int
+    models_: list[trees.BoostedTrees]
+    loss_: Loss
+    outcome_names_: list[str]
+
     def __init__(
         self,
         n_trees: int = 500,

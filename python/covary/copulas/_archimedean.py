@@ -25,6 +25,7 @@ class ArchimedeanCopula(Copula):
         names: Their names.
     """
 
+    theta: float
     _kind: type[Generator]
     _independent, _highest = 0.0, STRONGEST
 

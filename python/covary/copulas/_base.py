@@ -41,6 +41,8 @@ class Copula(ABC):
     """
 
     title: str
+    dim: int
+    names: list[str] | None
 
     def __init__(self, dim: int, names: Sequence[str] | None) -> None:
         self.dim = _checks.integer("dim", dim, 2, _points.MAX_DIM)
@@ -267,6 +269,9 @@ class RotatedCopula(Copula):
         base: The copula before rotation.
         flip: Whether each variable is reversed.
     """
+
+    base: Copula
+    flip: list[bool]
 
     def __init__(self, base: Copula, rotation: Rotation = 180) -> None:
         super().__init__(base.dim, base.names)

@@ -31,6 +31,9 @@ class EllipticalCopula(Copula):
         names: The variables' names; by default those of a labelled matrix.
     """
 
+    structure: str
+    coefficients: np.ndarray
+
     def __init__(
         self,
         correlation: Any,
@@ -187,6 +190,7 @@ class StudentCopula(EllipticalCopula):
         df: The degrees of freedom: any positive number. Fewer give stronger tail dependence.
     """
 
+    df: float
     title = "t"
 
     def __init__(

@@ -79,6 +79,8 @@ class EmpiricalCopula(Copula):
         ranks: The table's ranks.
     """
 
+    smoothing: str
+    ranks: np.ndarray
     title = "Empirical"
 
     def __init__(

@@ -1,11 +1,12 @@
 """A joint distribution made of a copula and margins."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from covary import _checks
+from covary import _checks, _saving
 from covary._input import read_numbers
 from covary._run import RandomState
 from covary.copulas import _plots, _points
@@ -26,6 +27,9 @@ class JointDistribution:
             scipy's, continuous or discrete, or an `EmpiricalMargin`.
         names: The variables' names; by default the copula's, or else the keys of ``margins``.
     """
+
+    copula: Copula
+    margins: list[Any]
 
     def __init__(self, copula: Copula, margins: Any, names: Sequence[str] | None = None) -> None:
         if not isinstance(copula, Copula):
@@ -86,6 +90,10 @@ class JointDistribution:
             f"Draws with the {self.copula.title} copula",
         )
         return _plots.scatter(ax, draws[:, pair], [self._labels[j] for j in pair], title)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a file that ``covary.load`` reads. An empirical margin holds its whole sample."""
+        _saving.save(self, path)
 
     def __repr__(self) -> str:
         lines = [f"  {name}: {m}" for name, m in zip(self._labels, self._margins, strict=True)]

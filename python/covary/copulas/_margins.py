@@ -23,6 +23,9 @@ class EmpiricalMargin:
             window of Silverman's width.
     """
 
+    values: np.ndarray
+    discrete: bool
+
     def __init__(self, values: Any, discrete: bool | None = None) -> None:
         found = read_vector(values, "values", missing=True)
         self.values = np.sort(found[~np.isnan(found)])

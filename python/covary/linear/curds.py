@@ -23,6 +23,9 @@ class CurdsAndWheyRegressor(RegressorMixin, LinearModel):
         outcome_names_: The outcomes' names.
     """
 
+    coef_: np.ndarray
+    outcome_names_: list[str]
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
