@@ -25,10 +25,6 @@ from .copulas import select_copula as select_copula
 from .copulas import with_margins as with_margins
 from .effects import interactions as interactions
 from .effects import partial_dependence as partial_dependence
-from .measures.chatterjee import xi as xi
-from .measures.chatterjee import xi_test as xi_test
-from .measures.conditional import conditional_dependence as conditional_dependence
-from .measures.conditional import foci as foci
 from .imputation import Imputation as Imputation
 from .imputation import impute as impute
 from .imputation import pool as pool
@@ -48,6 +44,7 @@ from .measures.ranks import rank as rank
 
 __version__: str
 from . import sampler as sampler
+from ._cluster import on_cluster as on_cluster
 from ._core.trees import simd_path as simd_path
 from .assessment.calibration import CalibrationCurve as CalibrationCurve
 from .assessment.calibration import PITHistogram as PITHistogram
@@ -80,4 +77,3 @@ from .series.ar import fit_ar as fit_ar
 from .series.correlogram import correlogram as correlogram
 from .series.discrepancy import calibrate_simulator as calibrate_simulator
 from .series.process import ARProcess as ARProcess
-from ._cluster import on_cluster as on_cluster

@@ -1,6 +1,7 @@
 """Checks on single arguments. Each returns the value or raises an error that names the argument."""
 
 import difflib
+import functools
 import importlib
 import inspect
 import math
@@ -16,6 +17,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 T = TypeVar("T")
+
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def integer(name: str, value: Any, low: int = 0, high: int = 2**31 - 1) -> int:
@@ -61,7 +64,16 @@ def suggest(word: object, known: Iterable[object]) -> str:
     return f"; did you mean {by_folded[near[0]]!r}?" if near else ""
 
 
+@functools.cache
 def _memory() -> int:
+    """The machine's memory, or less if this is a container with a limit."""
+    try:
+        return min(int(_CONTAINER_LIMIT.read_text()), _physical_memory())
+    except (OSError, ValueError):
+        return _physical_memory()
+
+
+def _physical_memory() -> int:
     if hasattr(os, "sysconf"):
         return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     import psutil

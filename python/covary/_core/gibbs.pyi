@@ -1,5 +1,4 @@
 import numpy as np
-
 from covary._run import Chains, Job
 
 _Spectrum = tuple[np.ndarray, np.ndarray, np.ndarray, float]

@@ -205,6 +205,7 @@ class BARTClassifier(_Fitted, TreeEffects, ClassifierMixin, NormalTrees):
         labels, numbers = read_labels(y, "y", len(rows["X"]))
         if ((known := pd.Index(self.classes_).get_indexer(pd.Index(labels))) < 0).any():
             raise ValueError(f"y holds {labels[known < 0][0]!r}, which is not among classes_")
+        _checks.fits_in_memory("the log likelihood", 2, self.n_chains_, self.n_draws_, len(numbers))
         parts = []
         for block in self._blocks({**rows, "y": known[numbers]}):
             logs = self._log_probabilities(block, stratified_normals(self.seed_))
