@@ -13,6 +13,10 @@ use super::{
 const FEW: usize = 8;
 const N_TRIALS: usize = N_WORDS / 2;
 
+/// Draws whose parameters vary are made so many at a time.
+pub const BLOCK: usize = 32;
+pub type Block = [f64; BLOCK];
+
 pub const REJECTED: f64 = -1.0;
 pub const UNSURE: f64 = f64::NAN;
 
@@ -139,4 +143,36 @@ pub fn fill_by_steps(
             _ => invert(word).unwrap_or_else(|| stream.until(&invert)).into(),
         };
     }
+}
+
+/// Counts by inversion, each from a law of its own. Stops at the first word that is next to a
+/// step or above the last, and says how many it made. `masses` are the probabilities of 0, to six
+/// digits, and `step(i, k)` is the probability of k over that of k - 1.
+#[inline(always)]
+pub fn invert_block(
+    stream: &mut RStream,
+    mut masses: Block,
+    step: impl Fn(usize, f64) -> f64,
+    out: &mut Block,
+) -> usize {
+    const MARGIN: f64 = 1e-5;
+    let Some(words) = stream.ahead().first_chunk::<BLOCK>() else { return 0 };
+    let (mut left, mut nearest) = (words.map(unit), [1.0; BLOCK]);
+    out.fill(0.0);
+    for k in 1..=64 {
+        let mut is_open = false;
+        for i in 0..BLOCK {
+            left[i] -= masses[i];
+            masses[i] *= step(i, f64::from(k));
+            out[i] += if left[i] > 0.0 { 1.0 } else { 0.0 };
+            nearest[i] = if left[i].abs() < nearest[i] { left[i].abs() } else { nearest[i] };
+            is_open |= left[i] > MARGIN;
+        }
+        if !is_open {
+            break;
+        }
+    }
+    let n_sure = (0..BLOCK).take_while(|&i| left[i] < 0.0 && nearest[i] > MARGIN).count();
+    stream.skip(n_sure);
+    n_sure
 }

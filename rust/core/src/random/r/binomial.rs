@@ -2,7 +2,7 @@
 
 use super::{
     Law, RStream,
-    batch::{REJECTED, Trials, UNSURE, fill_by_steps, verdict},
+    batch::{BLOCK, Block, REJECTED, Trials, UNSURE, fill_by_steps, invert_block, verdict},
     twister::unit,
 };
 use crate::{Result, ensure, simd};
@@ -247,5 +247,30 @@ impl Law for Binomial {
             Method::Rejection(hat) => hat.accept_many(stream, out),
         }
         out.iter_mut().for_each(|k| *k = self.successes(*k));
+    }
+
+    #[inline(always)]
+    fn start_block([sizes, probs]: [&Block; 2], stream: &mut RStream, out: &mut Block) -> usize {
+        let (mut odds, mut none, mut all_invert) = ([0.0; BLOCK], [0.0; BLOCK], true);
+        for i in 0..BLOCK {
+            let (n, p) = (sizes[i], probs[i].min(1.0 - probs[i]));
+            (odds[i], none[i]) = (p / (1.0 - p), simd::exp(n * simd::ln(1.0 - p)));
+            // A power of 1 - p is only as exact as about n roundings allow.
+            all_invert &= (n * p > 0.0) & (n * p < 30.0) & (n < 1e6);
+        }
+        if !all_invert {
+            return 0;
+        }
+        let n_made = invert_block(
+            stream,
+            none,
+            #[inline(always)]
+            |i, k| odds[i] * ((sizes[i] + 1.0) * (1.0 / k) - 1.0),
+            out,
+        );
+        for i in 0..BLOCK {
+            out[i] = if probs[i] > 0.5 { sizes[i] - out[i] } else { out[i] };
+        }
+        n_made
     }
 }

@@ -20,6 +20,7 @@ pub use normal::Normal;
 pub use poisson::{NoncentralChiSquared, Poisson};
 pub use twister::{RStream, SampleKind, Uniform};
 
+use self::batch::{BLOCK, Block};
 use crate::{Result, ensure, simd::Simd};
 
 /// One of R's distributions. One that has a single parameter ignores the second.
@@ -38,6 +39,12 @@ pub trait Law: Sized {
         for cell in out {
             *cell = self.draw(stream);
         }
+    }
+
+    /// Makes the first draws of a block, each with its own parameters, and says how many.
+    #[inline(always)]
+    fn start_block(_parameters: [&Block; 2], _stream: &mut RStream, _out: &mut Block) -> usize {
+        0
     }
 }
 
@@ -70,8 +77,33 @@ impl Recycled<'_> {
                 || law.fill(stream, out),
             );
         }
-        for (cell, (first, second)) in out.iter_mut().zip(self.pairs(start)) {
+        let (blocks, rest) = out.as_chunks_mut();
+        let (mut firsts, mut seconds) = ([0.0; BLOCK], [0.0; BLOCK]);
+        for (i, block) in blocks.iter_mut().enumerate() {
+            recycle(self.0, start + i * BLOCK, &mut firsts);
+            recycle(self.1, start + i * BLOCK, &mut seconds);
+            Simd::best().vectorise(
+                #[inline(always)]
+                || {
+                    for j in L::start_block([&firsts, &seconds], stream, block)..BLOCK {
+                        block[j] = L::new(firsts[j], seconds[j]).draw(stream);
+                    }
+                },
+            );
+        }
+        for (cell, (first, second)) in rest.iter_mut().zip(self.pairs(start + blocks.len() * BLOCK))
+        {
             *cell = L::new(first, second).draw(stream);
+        }
+    }
+}
+
+fn recycle(values: &[f64], start: usize, block: &mut Block) {
+    match (values, values[start % values.len()..].first_chunk()) {
+        (&[only], _) => block.fill(only),
+        (_, Some(next)) => *block = *next,
+        _ => {
+            block.iter_mut().zip(cycle_from(values, start)).for_each(|(cell, value)| *cell = value)
         }
     }
 }
@@ -115,6 +147,36 @@ mod tests {
             }
             assert_eq!(one.uniform(), many.uniform(), "{first}, {second}");
         }
+    }
+
+    fn recycles_as_it_draws<L: Law>(firsts: &[f64], seconds: &[f64]) {
+        let (given, mut one, mut many) =
+            (Recycled(firsts, seconds), RStream::new(7), RStream::new(7));
+        for length in (0..3 * BLOCK).chain([100_000]) {
+            let mut filled = vec![0.0; length];
+            given.fill::<L>(&mut many, length, &mut filled);
+            for (value, (first, second)) in filled.into_iter().zip(given.pairs(length)) {
+                assert_eq!(value, L::new(first, second).draw(&mut one), "{first}, {second}");
+            }
+            assert_eq!(one.uniform(), many.uniform());
+        }
+    }
+
+    #[test]
+    fn a_vector_of_parameters_fills_as_it_draws() {
+        let mut stream = RStream::new(1);
+        let mut units: Vec<f64> = (0..1001).map(|_| stream.uniform()).collect();
+        units[..4].copy_from_slice(&[0.0, 1.0, 1e-140, 0.5]);
+        for most in [1.0, 9.99, 10.05, 60.0] {
+            let sizes: Vec<f64> = units.iter().map(|u| u * most).collect();
+            recycles_as_it_draws::<Poisson>(&sizes, &[0.0]);
+            recycles_as_it_draws::<Gamma>(&sizes, &[2.0, 1.0, 3.0]);
+            recycles_as_it_draws::<Beta>(&sizes, &[most, 2.0, 0.6]);
+        }
+        for sizes in [&[1.0][..], &[3.0, 59.0, 12.0], &[61.0], &[0.0, 5.0, 500.0]] {
+            recycles_as_it_draws::<Binomial>(sizes, &units);
+        }
+        recycles_as_it_draws::<Binomial>(&[2e9, 1e5], &[1e-8, 3e-9, 1e-12]);
     }
 
     #[test]

@@ -4,11 +4,11 @@ use std::f64::consts::TAU;
 
 use super::{
     ChiSquared, Law, RStream,
-    batch::{Guess, fill_by_steps},
+    batch::{Block, Guess, fill_by_steps, invert_block},
     check_size, horner,
     twister::unit,
 };
-use crate::{Result, ensure};
+use crate::{Result, ensure, simd};
 
 /// Below this mean, draws are by inversion.
 const LARGE: f64 = 10.0;
@@ -30,20 +30,6 @@ impl Poisson {
             (sum, mass) = (sum + mass, mass * (self.mean / f64::from(k + 1)));
             u <= sum
         })
-    }
-
-    /// As [`Self::invert`], but counts the steps below the word without a branch on each.
-    #[inline(always)]
-    fn invert_quickly(&self, word: u32, none: f64) -> Option<u8> {
-        const N_STEPS: u8 = 16;
-        let (mut left, mut mass, mut count) = (unit(word), none, 0);
-        let mut nearest = 1.0;
-        for k in 1..N_STEPS + 1 {
-            (left, mass) = (left - mass, mass * (self.mean * (1.0 / f64::from(k))));
-            count += u8::from(left > 0.0);
-            nearest = if left.abs() < nearest { left.abs() } else { nearest };
-        }
-        if count < N_STEPS && nearest > 1e-13 { Some(count) } else { self.invert(word, none) }
     }
 
     /// The Poisson probability of k, and that of a rounded normal.
@@ -118,7 +104,7 @@ impl Law for Poisson {
     fn draw(&self, stream: &mut RStream) -> f64 {
         match self.mean {
             0.0 => 0.0,
-            ..LARGE => stream.until(|word| self.invert_quickly(word, (-self.mean).exp())).into(),
+            ..LARGE => stream.until(|word| self.invert(word, (-self.mean).exp())).into(),
             _ => self.unaided(stream),
         }
     }
@@ -136,6 +122,22 @@ impl Law for Poisson {
             }
             _ => self.fill_by_guessing(stream, out),
         }
+    }
+
+    #[inline(always)]
+    fn start_block([means, _]: [&Block; 2], stream: &mut RStream, out: &mut Block) -> usize {
+        if !means.iter().all(|&mean| mean > 0.0 && mean < LARGE) {
+            return 0;
+        }
+        let mut none = *means;
+        none.iter_mut().for_each(|mean| *mean = simd::exp(-*mean));
+        invert_block(
+            stream,
+            none,
+            #[inline(always)]
+            |i, k| means[i] * (1.0 / k),
+            out,
+        )
     }
 }
 
