@@ -51,7 +51,7 @@ def rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     n, mu, S = 100_000, np.arange(5.0), np.cov(rng.normal(size=(5, 20)))
     x, w, p = rng.normal(size=(n, 5)), rng.random(10_000), rng.uniform(0.01, 1, n)
-    peer = RPeer("MASS", "mvtnorm", mu=mu, S=S, x=x, w=w, p=p)
+    peer = RPeer("MASS", "mvtnorm", mu=mu, S=S, x=x, w=w, p=p, q=30 * p)
     yield from _laws(peer, 1_000_000, 1)
     yield from _laws(peer, 100, 200)
     yield from _samples(peer, w)
@@ -59,7 +59,10 @@ def rows() -> Iterator[Row]:
         ("rnorm(1e5, p)", base.rnorm, n, p),
         ("rbinom(1e5, 1, p)", base.rbinom, n, 1, p),
         ("rpois(1e5, p)", base.rpois, n, p),
+        ("rpois(1e5, q)", base.rpois, n, 30 * p),
+        ("rbinom(1e5, 500, p)", base.rbinom, n, 500, p),
         ("rgamma(1e5, p)", base.rgamma, n, p),
+        ("rgamma(1e5, q)", base.rgamma, n, 30 * p),
         ("rbeta(1e5, p, 2)", base.rbeta, n, p, 2),
         ("rWishart(1e4, 7, S)", base.rWishart, 10_000, 7, S),
         ("mvrnorm(1e5, mu, S)", MASS.mvrnorm, n, mu, S),

@@ -4,7 +4,7 @@
 //! returned, to the arithmetic of the single draw.
 
 use super::{
-    RStream,
+    Law, RStream,
     normal::normals_at_each_word,
     twister::{N_WORDS, unit},
 };
@@ -175,4 +175,30 @@ pub fn invert_block(
     let n_sure = (0..BLOCK).take_while(|&i| left[i] < 0.0 && nearest[i] > MARGIN).count();
     stream.skip(n_sure);
     n_sure
+}
+
+/// As [`Guess::fill_by_guessing`], for a block whose draws each have a law of their own. Says how
+/// many it made. `guess` takes the normal that starts at a word, and the uniform after it.
+#[inline(always)]
+pub fn guess_block<L: Law>(
+    [firsts, seconds]: [&Block; 2],
+    stream: &mut RStream,
+    guess: impl Fn(&L, f64, f64) -> (f64, u32),
+    out: &mut Block,
+) -> usize {
+    const N_AHEAD: usize = 5 * BLOCK / 2;
+    let Some(&words) = stream.ahead().first_chunk::<{ N_AHEAD + 2 }>() else { return 0 };
+    let (mut normals, start) = ([0.0; N_AHEAD], stream.words_used());
+    normals_at_each_word(&words, &mut normals);
+    for i in 0..BLOCK {
+        let place = stream.words_used().wrapping_sub(start);
+        if place >= N_AHEAD {
+            return i;
+        }
+        let law = L::new(firsts[i], seconds[i]);
+        let (value, used) = guess(&law, normals[place], unit(words[place + 2]));
+        stream.skip(used as usize);
+        out[i] = if used == 0 { law.draw(stream) } else { value };
+    }
+    BLOCK
 }

@@ -94,6 +94,7 @@ impl Trials for Beta {
 }
 
 impl Law for Beta {
+    #[inline(always)]
     fn check(shape1: f64, shape2: f64) -> Result<()> {
         for (name, shape) in [("shape1", shape1), ("shape2", shape2)] {
             ensure!(

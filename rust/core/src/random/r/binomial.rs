@@ -196,6 +196,7 @@ impl Binomial {
 }
 
 impl Law for Binomial {
+    #[inline(always)]
     fn check(size: f64, prob: f64) -> Result<()> {
         ensure!(
             size >= 0.0 && size < f64::from(i32::MAX) && size == whole(size),

@@ -2,7 +2,11 @@
 
 use std::f64::consts::E;
 
-use super::{Law, Normal, RStream, batch::Guess, check_size, horner};
+use super::{
+    Law, Normal, RStream,
+    batch::{Block, Guess, guess_block},
+    check_size, horner,
+};
 use crate::{Result, ensure, simd};
 
 /// Algorithm GS (1974), for a shape below 1. A trial is a uniform and an exponential threshold.
@@ -96,11 +100,16 @@ impl LargeGamma {
         self.s + 0.5 * t
     }
 
+    #[inline(always)]
+    fn is_squeezed(&self, t: f64, u: f64) -> bool {
+        self.squeeze * u <= t * t * t
+    }
+
     /// Keeps a negative t, or replaces it.
     #[inline(always)]
     fn settle(&self, t: f64, stream: &mut RStream) -> f64 {
         let u = stream.uniform();
-        let kept = self.squeeze * u <= t * t * t
+        let kept = self.is_squeezed(t, u)
             || (self.root(t) > 0.0 && (1.0 - u).ln() <= self.log_quotient(t, f64::ln));
         if kept { t } else { self.draw_under_hat(stream) }
     }
@@ -140,7 +149,7 @@ impl Guess for LargeGamma {
     #[inline(always)]
     fn guess(&self, [t, _]: [f64; 2], [u, _]: [f64; 2]) -> (f64, u32) {
         let excess = self.log_quotient(t, simd::ln) - simd::ln(1.0 - u);
-        let kept = (self.squeeze * u <= t * t * t) | ((self.root(t) > 1e-9) & (excess > 1e-7));
+        let kept = self.is_squeezed(t, u) | ((self.root(t) > 1e-9) & (excess > 1e-7));
         (self.root(t) * self.root(t), if t >= 0.0 { 2 } else { 3 * u32::from(kept) })
     }
 }
@@ -157,6 +166,7 @@ pub struct Gamma {
 }
 
 impl Law for Gamma {
+    #[inline(always)]
     fn check(shape: f64, scale: f64) -> Result<()> {
         check_size("shape", shape).and_then(|()| check_size("scale, or 1 / rate,", scale))
     }
@@ -189,11 +199,33 @@ impl Law for Gamma {
         }
         out.iter_mut().for_each(|x| *x *= self.scale);
     }
+
+    #[inline(always)]
+    fn start_block(parameters: [&Block; 2], stream: &mut RStream, out: &mut Block) -> usize {
+        if parameters[0].iter().filter(|&&shape| shape < 1.0).count() > out.len() / 2 {
+            return 0;
+        }
+        guess_block(
+            parameters,
+            stream,
+            #[inline(always)]
+            |law: &Self, t, u| {
+                let Shape::Large(large) = &law.shape else { return (0.0, 0) };
+                let kept = (t >= 0.0) | large.is_squeezed(t, u);
+                (
+                    law.scale * (large.root(t) * large.root(t)),
+                    (2 + u32::from(t < 0.0)) * u32::from(kept),
+                )
+            },
+            out,
+        )
+    }
 }
 
 pub struct ChiSquared(Gamma);
 
 impl Law for ChiSquared {
+    #[inline(always)]
     fn check(df: f64, _: f64) -> Result<()> {
         check_size("df", df)
     }
@@ -220,6 +252,7 @@ pub struct StudentT {
 }
 
 impl Law for StudentT {
+    #[inline(always)]
     fn check(df: f64, _: f64) -> Result<()> {
         ensure!(df > 0.0, "df must be positive, not {df}");
         Ok(())

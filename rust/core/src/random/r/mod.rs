@@ -117,6 +117,7 @@ fn cycle_from(values: &[f64], start: usize) -> impl Iterator<Item = f64> {
     })
 }
 
+#[inline(always)]
 fn check_size(name: &str, value: f64) -> Result<()> {
     ensure!(
         value >= 0.0 && value.is_finite(),

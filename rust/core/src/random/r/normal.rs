@@ -164,6 +164,7 @@ pub struct Normal {
 }
 
 impl Law for Normal {
+    #[inline(always)]
     fn check(mean: f64, sd: f64) -> Result<()> {
         ensure!(mean.is_finite(), "mean must be finite, not {mean}");
         ensure!(sd >= 0.0 && sd.is_finite(), "sd must be finite and not negative, not {sd}");

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::{
     ChiSquared, Law, RStream,
-    batch::{Block, Guess, fill_by_steps, invert_block},
+    batch::{Block, Guess, fill_by_steps, guess_block, invert_block},
     check_size, horner,
     twister::unit,
 };
@@ -86,16 +86,19 @@ impl Poisson {
     }
 }
 
+#[inline(always)]
 fn check_mean(name: &str, mean: f64) -> Result<()> {
     ensure!((0.0..=1e15).contains(&mean), "{name} must lie from 0 to 1e15, not {mean:?}");
     Ok(())
 }
 
 impl Law for Poisson {
+    #[inline(always)]
     fn check(lambda: f64, _: f64) -> Result<()> {
         check_mean("lambda", lambda)
     }
 
+    #[inline(always)]
     fn new(mean: f64, _: f64) -> Self {
         Self { mean, sd: mean.sqrt() }
     }
@@ -125,7 +128,19 @@ impl Law for Poisson {
     }
 
     #[inline(always)]
-    fn start_block([means, _]: [&Block; 2], stream: &mut RStream, out: &mut Block) -> usize {
+    fn start_block(parameters: [&Block; 2], stream: &mut RStream, out: &mut Block) -> usize {
+        let means = parameters[0];
+        if means.iter().filter(|&&mean| mean >= LARGE).count() > out.len() / 2 {
+            return guess_block(
+                parameters,
+                stream,
+                #[inline(always)]
+                |law: &Self, z, u| {
+                    if law.mean < LARGE { (0.0, 0) } else { law.guess([z; 2], [u; 2]) }
+                },
+                out,
+            );
+        }
         if !means.iter().all(|&mean| mean > 0.0 && mean < LARGE) {
             return 0;
         }
@@ -173,6 +188,7 @@ pub struct NoncentralChiSquared {
 }
 
 impl Law for NoncentralChiSquared {
+    #[inline(always)]
     fn check(df: f64, ncp: f64) -> Result<()> {
         check_size("df", df).and_then(|()| check_mean("ncp", ncp))
     }
