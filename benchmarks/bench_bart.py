@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import bart_peers as peers
+import covary
 import numpy as np
 import pandas as pd
 from bart_peers import Problem
 from harness import Row, Timing, measure
-
-import covary
 
 SIZES = [(500, 1000, 10), (5000, 1000, 20), (50_000, 200, 20)]
 

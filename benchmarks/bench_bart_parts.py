@@ -1,17 +1,16 @@
-"""The other tree models beside stochtree, with the same trees and sweeps, and errors against truth."""
+"""The other tree models beside stochtree, with the same trees and sweeps."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import bart_peers as peers
+import covary
 import numpy as np
 from bart_peers import Problem
 from bench_bart import fit, model
 from harness import Row, measure
 from scipy.special import ndtr
 from stochtree import BCFModel, OutcomeModel
-
-import covary
 
 N_ROWS, HALF = 5000, 200
 MCMC = {"num_gfr": 0, "num_burnin": HALF, "num_mcmc": HALF}

@@ -4,10 +4,9 @@ import resource
 import sys
 import time
 
+import covary
 import numpy as np
 from bart_peers import Problem
-
-import covary
 
 
 def seconds(problem: Problem, **settings: int) -> float:

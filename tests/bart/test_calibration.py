@@ -9,9 +9,6 @@ import dataclasses
 
 import numpy as np
 import pytest
-from scipy import stats
-from scipy.special import softmax
-
 from covary._run import Job
 from covary.bart.outcomes import Outcomes
 from covary.sampler import (
@@ -27,6 +24,8 @@ from covary.sampler import (
     Trees,
     VarianceForest,
 )
+from scipy import stats
+from scipy.special import softmax
 
 N_ROWS, N_BATCHES = 12, 40
 ROWS = np.arange(N_ROWS)

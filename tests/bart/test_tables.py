@@ -154,8 +154,8 @@ def test_one_split_separates_any_set_of_levels(quick, rng):
 @pytest.mark.parametrize("n_rows", [1, 2, 5])
 def test_a_few_rows(subject, rng, n_rows):
     X, y = rng.random((n_rows, 8)), np.resize([-1.0, 1.0], n_rows)
-    if n_rows == 1 and subject.kind is not covary.BARTRegressor:
-        with pytest.raises(ValueError, match=r"1 class|treatment must vary"):
+    if n_rows == 1:
+        with pytest.raises(ValueError, match=r"1 class|1 sample"):
             subject.fit(X, y)
         return
     mean = subject.mean(subject.fit(X, y), X)
@@ -237,3 +237,20 @@ def test_means_and_intervals_are_computed_in_blocks(quick, X, signal, rng):
     assert peak < 20_000 * 1000 * 8 / 2
     assert_allclose(mean[-3:], model.predict(new[-3:]), atol=1e-5)
     assert_allclose([lower[-3:], upper[-3:]], model.predict_interval(new[-3:]))
+
+
+@pytest.mark.parametrize("kind", [covary.BARTRegressor, covary.BayesianLinearRegression])
+def test_intervals_do_not_depend_on_the_weights_unit(kind, rng):
+    X, weights = rng.random((100, 2)), rng.uniform(1, 2, 100)
+    y, model = X[:, 0] + rng.normal(size=100), kind(n_chains=2, random_state=0)
+    intervals = [model.fit(X, y, weights * unit).predict_interval(X) for unit in (1, 2.0**20)]
+    np.testing.assert_allclose(*intervals)
+
+
+@pytest.mark.parametrize("joint", ["both", "shared"])
+def test_an_outcome_that_completes_another_costs_no_accuracy(rng, joint):
+    X = rng.random((600, 5))
+    truth = 10 * np.sin(3 * X[:, 0] * X[:, 1]) + 10 * X[:, 2]
+    y, model = truth + rng.normal(size=600), covary.BARTRegressor(joint=joint, random_state=0)
+    alone = np.std(model.fit(X, y).predict(X) - truth)
+    assert np.std(model.fit(X, np.c_[y, 100 - y]).predict(X)[:, 0] - truth) < 1.1 * alone

@@ -18,6 +18,7 @@ from covary.bart.groups import Groups, needed
 from covary.bart.inspection import InspectableTrees
 from covary.bart.outcomes import Outcomes
 from covary.bart.settings import log_linear_prior
+from covary.bart.start import with_noise
 from covary.sampler import Data, Part, Trees, VarianceForest
 
 # The prior sd of the log of a row's error variance, under a variance forest.
@@ -42,6 +43,8 @@ class Training:
         counts = ~np.isnan(numbers.values).all(axis=1) & (True if weights is None else weights > 0)
         if not counts.any():
             raise ValueError("y is missing in every row that has a positive weight")
+        if counts.sum() == 1:
+            raise ValueError("y has only 1 sample to learn from, and its errors need at least 2")
         kept = slice(None) if counts.all() else counts
         numbers = dataclasses.replace(numbers, values=numbers.values[kept])
         return cls(kept, numbers, None if weights is None else weights[kept])
@@ -53,7 +56,7 @@ class NormalTrees(InspectableTrees):
     Attributes:
         outcomes_: The outcomes' names, kinds and scaling.
         groups_: The groups, if the model has random effects.
-        mean_weight_: The sampler saw each weight over this.
+        mean_weight_: The mean training weight, which a row to predict has by default.
     """
 
     outcomes_: Outcomes
@@ -91,7 +94,7 @@ class NormalTrees(InspectableTrees):
                 name: part[training.kept] for name, part in grouping.rows(*groups, len(X)).items()
             }
             parts["groups"] = grouping.part(rows, y.shape[1])
-        parts |= {**forests, "noise": outcomes.noise()}
+        parts |= with_noise(forests, outcomes, training.y.values, self.n_warmup)
         if variance:
             parts["variance"] = VarianceForest(
                 variance, log_linear_prior(variance.n_trees, _LOG_VARIANCE_SD)
@@ -142,7 +145,8 @@ class NormalTrees(InspectableTrees):
 
     def _spread(self, rows: Rows) -> np.ndarray:
         """The factor on each row's errors; it broadcasts to (draw, row, 1)."""
-        spread = np.sqrt(self.mean_weight_ / rows.get("weights", np.ones(1)))[None, :, None]
+        spread = np.sqrt(self.mean_weight_ / rows.get("weights", np.array([self.mean_weight_])))
+        spread = spread[None, :, None]
         if "variance" in self.traces_:
             return spread * np.exp(-0.5 * self._sum(self.traces_["variance"], rows["X"]))
         return spread

@@ -83,11 +83,13 @@ class LinearRegressor(BayesianRegressor, LinearPosterior):
 
     Attributes:
         error_cov_: (chain, draw, outcome, outcome), for a row of weight 1.
+        mean_weight_: The mean training weight, which a row to predict has by default.
         outcome_names_: The outcomes' names.
         mean_function_: ([outcome, ]1 + term), the means of the level and the coefficients.
     """
 
     error_cov_: np.ndarray
+    mean_weight_: float
     outcome_names_: list[str]
     mean_function_: np.ndarray
 
@@ -110,6 +112,7 @@ class LinearRegressor(BayesianRegressor, LinearPosterior):
         mean = np.concatenate([level.mean(0)[..., None], slopes.mean(0)], axis=-1)
         self._keep(chains, data, coef_draws_=slopes, level_draws_=level, error_cov_=covariance)
         self.outcome_names_, self.mean_function_ = outcomes.names, mean
+        self.mean_weight_ = data.mean_weight
 
     def predict(self, X: Any) -> np.ndarray:
         """The posterior mean, as (row[, outcome])."""
@@ -149,7 +152,7 @@ class LinearRegressor(BayesianRegressor, LinearPosterior):
         weights = read_weights(sample_weight, len(terms))
         if weights is not None and not weights.all():
             raise ValueError("sample_weight must be positive for a row that is predicted")
-        spread = np.ones(len(terms)) if weights is None else weights**-0.5
+        spread = (np.full(len(terms), self.mean_weight_) if weights is None else weights) ** -0.5
         return {"X": terms, "spread": spread[:, None]}
 
     def _draw_shape(self) -> tuple[int, ...]:

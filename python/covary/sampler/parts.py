@@ -202,14 +202,22 @@ class RandomEffects:
 
 @dataclass
 class Noise:
-    """The errors' covariance, sampled if it has a ``prior``. It records ``error_cov``."""
+    """The errors' covariance. It records ``error_cov``.
+
+    Attributes:
+        error_cov: The covariance, or its diagonal.
+        prior: If given, ``error_cov`` is sampled.
+        independent_for: The correlations stay at zero for so many sweeps of warm-up.
+    """
 
     error_cov: Any = 1.0
     prior: CovariancePrior | None = None
+    independent_for: int = 0
 
     def __post_init__(self) -> None:
         _check_kind("prior", self.prior, CovariancePrior, optional=True)
         self.error_cov = covariance("error_cov", self.error_cov)
+        self.independent_for = _checks.integer("independent_for", self.independent_for)
 
 
 @dataclass

@@ -130,7 +130,8 @@ pub fn read(part: Bound<PyAny>, n_columns: usize) -> PyResult<Part> {
         "VarianceForest" => Part::Variance(part.rate(n_columns)?),
         "Noise" => {
             let start = part.matrix("error_cov")?;
-            Part::Noise(NoisePart { prior: part.prior("prior", start.nrows())?, start })
+            let prior = part.prior("prior", start.nrows())?;
+            Part::Noise(NoisePart { start, prior, independent_for: part.get("independent_for")? })
         }
         "Latent" => Part::Latent(LatentPart {
             rows: part.vector("rows")?,

@@ -13,6 +13,8 @@ use crate::{Result, ensure, leaf::Rate, random::cholesky, run::Control};
 pub struct NoisePart {
     pub start: DMatrix<f64>,
     pub prior: Option<CovariancePrior>,
+    /// The correlations stay at zero for this many more sweeps.
+    pub independent_for: usize,
 }
 
 impl NoisePart {
@@ -35,7 +37,11 @@ impl Step for NoisePart {
             );
         scatter.fill_upper_triangle_with_lower_triangle();
         let (current, count) = (state.covariance().clone(), state.n_rows() as f64);
-        let covariance = prior.draw(&current, scatter, count, &mut state.rng)?;
+        let mut covariance = prior.draw(&current, scatter, count, &mut state.rng)?;
+        if let Some(remaining) = self.independent_for.checked_sub(1) {
+            covariance = DMatrix::from_diagonal(&covariance.diagonal());
+            self.independent_for = remaining;
+        }
         state.set_covariance(covariance)
     }
 
@@ -44,8 +50,9 @@ impl Step for NoisePart {
     }
 
     fn restore(&mut self, state: &mut State, draw: &Trace) -> Result<()> {
-        draw.matrix("error_cov", state.n_outcomes())?
-            .map_or(Ok(()), |start| state.set_covariance(start))
+        let Some(start) = draw.matrix("error_cov", state.n_outcomes())? else { return Ok(()) };
+        self.independent_for = 0;
+        state.set_covariance(start)
     }
 }
 
