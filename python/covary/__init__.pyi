@@ -1,5 +1,30 @@
 from . import copulas as copulas
+from . import sampler as sampler
+from ._cluster import on_cluster as on_cluster
+from ._core.trees import simd_path as simd_path
 from ._saving import load as load
+from .assessment.calibration import CalibrationCurve as CalibrationCurve
+from .assessment.calibration import PITHistogram as PITHistogram
+from .assessment.calibration import calibration_curve as calibration_curve
+from .assessment.calibration import interval_coverage as interval_coverage
+from .assessment.calibration import pit_histogram as pit_histogram
+from .assessment.conformal import ConformalRegressor as ConformalRegressor
+from .assessment.observations import observation_importance as observation_importance
+from .assessment.predictive import ReturnLevel as ReturnLevel
+from .assessment.predictive import predictive_check as predictive_check
+from .assessment.residuals import check_residuals as check_residuals
+from .assessment.scores import Decision as Decision
+from .assessment.scores import brier_score as brier_score
+from .assessment.scores import crps as crps
+from .assessment.scores import decision_score as decision_score
+from .assessment.scores import energy_score as energy_score
+from .assessment.scores import log_score as log_score
+from .assessment.scores import variogram_score as variogram_score
+from .assessment.skill import skill as skill
+from .assessment.variables import variable_importance as variable_importance
+from .bart import BARTClassifier as BARTClassifier
+from .bart import BARTRegressor as BARTRegressor
+from .bart import BCFRegressor as BCFRegressor
 from .boosting.estimator import MultiBoostRegressor as MultiBoostRegressor
 from .copulas import AliMikhailHaqCopula as AliMikhailHaqCopula
 from .copulas import ClaytonCopula as ClaytonCopula
@@ -77,3 +102,5 @@ from .series.ar import fit_ar as fit_ar
 from .series.correlogram import correlogram as correlogram
 from .series.discrepancy import calibrate_simulator as calibrate_simulator
 from .series.process import ARProcess as ARProcess
+
+__version__: str

@@ -61,6 +61,7 @@ REGRESSOR = [
     ({}, WORDS, {}, "y"),
     ({}, np.ones((N, 201)), {}, "y has 201 columns"),
     ({}, Y, {"sample_weight": spoiled(ONES, -1)}, "sample_weight is negative in row 6"),
+    ({"joint": "separate"}, np.c_[Y, 1 - Y], {}, "cannot be separate"),
     ({}, Y, {"sample_weight": 0 * ONES}, "sample_weight"),
     ({}, Y, {"basis": ONES[1:]}, "basis has 59 rows"),
     ({}, Y, {"basis": spoiled(ONES, np.nan)}, "basis contains NaN"),

@@ -30,7 +30,6 @@ def figures(text, label):
     return [float(word) for word in re.findall(r"-?\d+\.\d+", line)]
 
 
-@pytest.mark.usefixtures("_short_fits")
 def test_mpg(tmp_path, capsys):
     example("mpg").main(tmp_path / "new" / "mpg.png")
     text = capsys.readouterr().out

@@ -95,10 +95,13 @@ def test_outcomes_are_known_by_name(quick, rng, X):
 
 @pytest.mark.parametrize("binary", [[1], [0, 1]])
 def test_binary_outcomes_in_a_joint_model(thorough, rng, X, new, rmse, binary):
+    # Two binary outcomes need this many rows for the correlation's standard error to be 0.03.
+    X = rng.random((2400, X.shape[1]))
+
     def latent(X):
         return np.column_stack([X[:, 0] - 0.5, 3 * X[:, 1] - 2])
 
-    y, truth = latent(X) + errors(rng, 600, -0.6), latent(new)
+    y, truth = latent(X) + errors(rng, len(X), -0.6), latent(new)
     y[:, binary], truth[:, binary] = y[:, binary] > 0, ndtr(truth[:, binary])
     y[:40, 1] = np.nan
     model = thorough(binary=binary).fit(X, y)

@@ -94,15 +94,16 @@ class Outcomes:
 
     def is_degenerate(self, y: np.ndarray) -> bool:
         """Whether one of several outcomes is constant, or a linear function of the others."""
-        free = [k for k in range(len(self.names)) if k not in self.shares]
-        if len(self.names) == 1 or not free:
+        return (len(self.names) > 1 and not self.scale.all()) or self.is_collinear(y)
+
+    def is_collinear(self, y: np.ndarray) -> bool:
+        """Whether an outcome that varies is a linear function of the others. Shares may be."""
+        free = [k for k in np.flatnonzero(self.scale) if k not in self.shares]
+        complete = y[~np.isnan(y).any(axis=1)][:, free]
+        if not 1 < len(free) < len(complete):
             return False
-        if not self.scale.all():
-            return True
-        complete = ((y - self.offset) / self.scale)[~np.isnan(y).any(axis=1)][:, free]
-        if len(complete) <= len(free):
-            return False
-        return np.linalg.matrix_rank(complete - complete.mean(axis=0), rtol=1e-6) < len(free)
+        centred = (complete - complete.mean(axis=0)) / self.scale[free]
+        return bool(np.linalg.matrix_rank(centred, rtol=1e-6) < len(free))
 
     def standardise(self, y: np.ndarray) -> tuple[np.ndarray, dict[str, Latent]]:
         """The normal outcomes, with each latent one at its bound, and the parts that free them."""

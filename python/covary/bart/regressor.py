@@ -85,6 +85,11 @@ class BARTRegressor(_Fitted, TreeEffects, TreeRegressor):
     ) -> Plan:
         schema, coded = table = read_table(X)
         training, outcomes = self._read_outcomes(y, sample_weight, len(coded))
+        if self.joint == "separate" and outcomes.is_collinear(training.y.values):
+            raise ValueError(
+                "an outcome in y follows from the others, so their trees cannot be separate: "
+                "use joint='both'"
+            )
         leaf_basis = (
             None if basis is None else Basis.learn(basis, "basis", len(coded), training.kept)
         )
