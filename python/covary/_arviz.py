@@ -51,7 +51,7 @@ def convert(unknowns: Mapping[str, Draws], observed: Observed | None = None) -> 
     posterior = _dataset({name: draws for name, draws in unknowns.items() if draws.values.size})
     groups = {"posterior": posterior.copy(deep=True)}
     if observed is not None:
-        rows = {"row": observed.index}
+        rows: dict[str, Any] = {"row": observed.index}
         cells = rows | dict(observed.axes)
         groups["log_likelihood"] = _dataset({"y": Draws(observed.log_likelihood, rows)})
         groups["observed_data"] = _dataset({"y": Draws(observed.y.copy(), cells)}, leading=())
