@@ -66,33 +66,6 @@ from .measures.nearest import nearest_rows as nearest_rows
 from .measures.plots import plot_pairs as plot_pairs
 from .measures.ranks import pobs as pobs
 from .measures.ranks import rank as rank
-
-__version__: str
-from . import sampler as sampler
-from ._cluster import on_cluster as on_cluster
-from ._core.trees import simd_path as simd_path
-from .assessment.calibration import CalibrationCurve as CalibrationCurve
-from .assessment.calibration import PITHistogram as PITHistogram
-from .assessment.calibration import calibration_curve as calibration_curve
-from .assessment.calibration import interval_coverage as interval_coverage
-from .assessment.calibration import pit_histogram as pit_histogram
-from .assessment.conformal import ConformalRegressor as ConformalRegressor
-from .assessment.observations import observation_importance as observation_importance
-from .assessment.predictive import ReturnLevel as ReturnLevel
-from .assessment.predictive import predictive_check as predictive_check
-from .assessment.residuals import check_residuals as check_residuals
-from .assessment.scores import Decision as Decision
-from .assessment.scores import brier_score as brier_score
-from .assessment.scores import crps as crps
-from .assessment.scores import decision_score as decision_score
-from .assessment.scores import energy_score as energy_score
-from .assessment.scores import log_score as log_score
-from .assessment.scores import variogram_score as variogram_score
-from .assessment.skill import skill as skill
-from .assessment.variables import variable_importance as variable_importance
-from .bart import BARTClassifier as BARTClassifier
-from .bart import BARTRegressor as BARTRegressor
-from .bart import BCFRegressor as BCFRegressor
 from .selection.additive import additive_summary as additive_summary
 from .selection.additive import linear_summary as linear_summary
 from .selection.sparse import sparse_summary as sparse_summary
