@@ -41,6 +41,10 @@ class Schema:
     levels: list[list[Label] | None]
     numbered: bool = False
 
+    def _check_saved(self) -> None:
+        if not len(self.names) == len(self.kinds) == len(self.levels):
+            raise ValueError("the columns' names, kinds and levels differ in number")
+
     @property
     def n_levels(self) -> list[int]:
         """As the kernel takes it: the number of levels of a category, and 0 for other columns."""

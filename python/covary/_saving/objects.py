@@ -1,6 +1,7 @@
 """Builds an object from the attributes in a file, which must be those that its class declares.
 
 An attribute may be absent if the class has a default for it, or lists it in ``_OPTIONAL``.
+A class whose attributes have ranges, or must agree, checks that in ``_check_saved``.
 """
 
 import functools
@@ -27,6 +28,8 @@ def build(cls: Any, state: dict[str, Any]) -> Any:
     value = object.__new__(cls)
     # A parameter that is newer than the file takes its default.
     vars(value).update(parameters | state)
+    if hasattr(value, "_check_saved"):
+        value._check_saved()
     return value
 
 

@@ -88,6 +88,11 @@ class TreeModel(Settings, BayesianEstimator):
     def _mean_draws(self, X: Any, **given: Any) -> Draws:
         """What ``summary`` reports about each row."""
 
+    def _check_saved(self) -> None:
+        counts = Trace(parts=list(self.traces_.values()))._draw_counts()
+        if self.n_chains_ < 1 or counts != {self.n_chains_ * self.n_draws_}:
+            raise ValueError("the traces do not hold n_chains_ times n_draws_ draws")
+
     def _fit(self, plan: Plan) -> Self:
         chains = Chains.of(self)
         trace = sample(plan.data, list(plan.parts.values()), chains, self._n_grow())

@@ -34,6 +34,9 @@ class ArchimedeanCopula(Copula):
         name = f"theta of the {self.title} copula of {self.dim} variables"
         self.theta = _checks.number(name, theta, self._lowest(self.dim), self._highest, "[]")
 
+    def _check_saved(self) -> None:
+        type(self)(self.theta, self.dim, names=self.names)
+
     @classmethod
     def from_tau(cls, tau: float, dim: int = 2, *, names: Sequence[str] | None = None) -> Self:
         """The copula with this Kendall's tau."""

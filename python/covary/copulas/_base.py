@@ -48,6 +48,9 @@ class Copula(ABC):
         self.dim = _checks.integer("dim", dim, 2, _points.MAX_DIM)
         self.names = _points.checked_names(names, self.dim)
 
+    def _check_saved(self) -> None:
+        _points.checked_names(self.names, _checks.integer("dim", self.dim, 2, _points.MAX_DIM))
+
     @property
     def parameters(self) -> pd.Series:
         return pd.Series(self._values, self._labels, dtype=float)
@@ -276,6 +279,11 @@ class RotatedCopula(Copula):
     def __init__(self, base: Copula, rotation: Rotation = 180) -> None:
         super().__init__(base.dim, base.names)
         self.base, self.flip = base, flips_of(rotation, base.dim)
+
+    def _check_saved(self) -> None:
+        super()._check_saved()
+        if not self.dim == self.base.dim == len(self.flip):
+            raise ValueError("the parts of a rotated copula differ in dim")
 
     @property
     def title(self) -> str:  # type: ignore[override]

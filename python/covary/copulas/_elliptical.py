@@ -63,6 +63,12 @@ class EllipticalCopula(Copula):
         self.coefficients = values.copy()
         check_correlation(self._matrix, "correlation")
 
+    def _check_saved(self) -> None:
+        super()._check_saved()
+        _checks.choice("structure", self.structure, STRUCTURES)
+        if self.coefficients.shape != (self._structure.size,):
+            raise ValueError("a copula's coefficients do not suit its structure and dim")
+
     @classmethod
     def from_tau(cls, tau: Any, *args: Any, **options: Any) -> Self:
         """The copula with this Kendall's tau, given as ``correlation`` would be."""
