@@ -2,8 +2,10 @@
 
 import functools
 import numbers
+import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -16,6 +18,7 @@ T = TypeVar("T")
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
 _QUIET_SECONDS = 2.0
+_BRIEF_CELLS = 500_000
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,25 @@ def watched(n_jobs: int | None, total: int, unit: str, progress: bool = True) ->
     finally:
         if bar is not None:
             bar.close()
+
+
+def interruptibly(decompose: Callable[..., Any], matrix: np.ndarray, **options: Any) -> Any:
+    """Calls LAPACK. A large call runs on its own thread, which Ctrl-C leaves to finish unheeded."""
+    if matrix.size < _BRIEF_CELLS:
+        return decompose(matrix, **options)
+    result: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            result.set_result(decompose(matrix, **options))
+        except Exception as error:
+            result.set_exception(error)
+
+    worker = threading.Thread(target=work, daemon=True)
+    worker.start()
+    while worker.is_alive():
+        worker.join(0.1)
+    return result.result()
 
 
 def in_parallel(

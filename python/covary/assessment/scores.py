@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 
 from covary import _checks
 from covary._input import read_labels, read_numbers
 
 _LEAST_PROBABILITY = np.finfo(float).eps
+_BLOCK_PAIRS = 2**20
 
 
 def brier_score(y: Any, probability: Any, *, classes: Any = None, average: bool = True) -> Any:
@@ -68,10 +69,18 @@ def energy_score(y: Any, draws: Any, *, average: bool = True) -> Any:
     It visits every pair of draws, and adds outcomes in their own units.
     """
     values, pooled = read_draws(y, draws)
-    count = len(pooled)
-    _checks.fits_in_memory("the distances between draws", count, count / 2)
-    apart = np.array([pdist(pooled[:, row]).sum() for row in range(len(values))]) / count**2
-    return _averaged(euclidean(pooled - values).mean(0) - apart, average)
+    apart = np.array([_total_distance(pooled[:, row]) for row in range(len(values))])
+    return _averaged(euclidean(pooled - values).mean(0) - apart / len(pooled) ** 2, average)
+
+
+def _total_distance(points: np.ndarray) -> float:
+    """Over all pairs, in blocks that bound the memory and let Ctrl-C be heard."""
+    points, total = np.ascontiguousarray(points), 0.0
+    size = max(1, _BLOCK_PAIRS // len(points))
+    for start in range(0, len(points), size):
+        block = points[start : start + size]
+        total += pdist(block).sum() + cdist(block, points[start + size :]).sum()
+    return total
 
 
 def variogram_score(y: Any, draws: Any, power: float = 0.5, *, average: bool = True) -> Any:

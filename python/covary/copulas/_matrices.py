@@ -8,7 +8,7 @@ from scipy import optimize
 
 from covary import _checks
 from covary._input import like, read_numbers, read_vector
-from covary._run import RandomState
+from covary._run import RandomState, interruptibly
 from covary.copulas import _points
 from covary.copulas._laws import Student
 from covary.copulas._structures import Autoregressive
@@ -103,7 +103,7 @@ def nearest_valid(values: np.ndarray, floor: float) -> np.ndarray:
     target = (target - floor * identity) / (1 - floor)
 
     def positive_root(shift: np.ndarray) -> np.ndarray:
-        eigenvalues, vectors = np.linalg.eigh(target + np.diag(shift))
+        eigenvalues, vectors = interruptibly(np.linalg.eigh, target + np.diag(shift))
         return vectors * np.sqrt(np.maximum(eigenvalues, 0))
 
     def dual(shift: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,36 +1,14 @@
 """The linear algebra that reduces a regression before it is sampled."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
 
 from covary import _checks
-from covary._run import Chains
+from covary._run import Chains, interruptibly
 
 _BLOCK_CELLS = 2**18
-_BRIEF_CELLS = 500_000
-
-
-def interruptibly(decompose: Callable[..., Any], matrix: np.ndarray, **options: Any) -> Any:
-    """Calls LAPACK. A large call runs on its own thread, which Ctrl-C leaves to finish unheeded."""
-    if matrix.size < _BRIEF_CELLS:
-        return decompose(matrix, **options)
-    result: Future[Any] = Future()
-
-    def work() -> None:
-        try:
-            result.set_result(decompose(matrix, **options))
-        except Exception as error:
-            result.set_exception(error)
-
-    worker = threading.Thread(target=work, daemon=True)
-    worker.start()
-    while worker.is_alive():
-        worker.join(0.1)
-    return result.result()
 
 
 def _joined(parts: tuple[np.ndarray, ...], weights: np.ndarray | None, rows: slice) -> np.ndarray:

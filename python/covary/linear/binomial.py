@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._core import gibbs
-from covary._run import Chains
+from covary._run import Chains, interruptibly
 from covary.linear.algebra import (
     balanced_normals,
     check_memory,
     compress,
     cross_products,
     decompose,
-    interruptibly,
     orientation,
     sample,
 )

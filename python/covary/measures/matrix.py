@@ -8,7 +8,7 @@ import pandas as pd
 from covary import _checks
 from covary._core import rank as kernel
 from covary._input import as_frame, read_ordinal, read_table
-from covary._run import Job, RandomState, n_threads, seed_from
+from covary._run import Job, RandomState, interruptibly, n_threads, seed_from
 from covary.measures.scaling import shrinkage
 
 METHODS = {
@@ -94,7 +94,7 @@ def _correlate(scores: np.ndarray) -> np.ndarray:
     # Measured from its first row, a constant column is exactly zero.
     scores -= scores[0].copy()
     scores -= scores.mean(axis=0)
-    products = scores.T @ scores
+    products = interruptibly(lambda matrix: matrix.T @ matrix, scores)
     squares = products.diagonal()
     with np.errstate(invalid="ignore"):
         return (products / np.sqrt(np.outer(squares, squares))).clip(-1, 1)

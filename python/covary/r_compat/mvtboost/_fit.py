@@ -156,7 +156,7 @@ def _draw_rows(params: RList, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _plan(data: Data, settings: Settings, train: np.ndarray, seednum: int | None) -> Plan:
     """Takes one fit's stretch of R's stream: a uniform for each row, tree and outcome."""
-    held_out = np.setdiff1d(np.arange(len(data.X)), train)
+    held_out = np.delete(np.arange(len(data.X)), train)
     if data.weights is not None:
         train, held_out = (rows[data.weights[rows] > 0] for rows in (train, held_out))
     if len(train) * settings.bag_fraction <= 2 * settings.min_rows + 1:
