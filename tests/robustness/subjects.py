@@ -191,6 +191,26 @@ def _scored(score):
     )
 
 
+def _scored_jointly(score):
+    def call(X, y):
+        return score(X, np.linspace(0, 60, 6 * np.size(X)).reshape(2, 3, *np.shape(X)))
+
+    return Subject(call, "X, X units")
+
+
+def _scored_classes(score, **fixed):
+    def call(X, y):
+        labels = MODELS["BARTClassifier"].target(y)
+        return score(labels, np.linspace(0, 1, len(X)), classes=[0, 1], **fixed)
+
+    return Subject(call, "y")
+
+
+def _fit_copula_as_r(X, y):
+    family = r_compat.copula.normalCopula(dim=np.shape(X)[1])
+    return r_compat.coef(r_compat.copula.fitCopula(family, r_compat.copula.pobs(X)))
+
+
 _SUMMARY = "labels, X units, y units"
 SUBJECTS = {
     name: Subject(model, "X, y, labels, threads" + ", y scale" * (not model.classifies))
@@ -244,11 +264,17 @@ SUBJECTS = {
     "check_residuals": _judging(covary.check_residuals, "y units", cv=2),
     "predictive_check": _judging(covary.predictive_check, "X units, y units"),
     "crps": _scored(covary.crps),
+    "energy_score": _scored_jointly(covary.energy_score),
+    "variogram_score": _scored_jointly(covary.variogram_score),
+    "brier_score": _scored_classes(covary.brier_score),
+    "log_score": _scored_classes(covary.log_score),
+    "decision_score": _scored_classes(covary.decision_score, threshold=0.3),
     "fit_ar": Subject(lambda X, y: covary.fit_ar(y, 1).process.coef, "y, y gaps"),
     "correlogram": Subject(lambda X, y: covary.correlogram(y), "y, y gaps"),
     "calibrate_simulator": Subject(_simulator, "y, y gaps, y units"),
     "stochtree.bart": _stochtree(stochtree.bart, "mean"),
     "stochtree.bcf": _stochtree(stochtree.bcf, "prognostic", "treatment_effect"),
+    "copula.fitCopula": Subject(_fit_copula_as_r, "X"),
     "mvtboost.mvtb": Subject(_mvtb, "X, y, y scale, labels"),
     "XICOR.xicor": Subject(
         lambda X, y: r_compat.XICOR.xicor(np.arange(len(X)), y), "y, y gaps, ranks y"

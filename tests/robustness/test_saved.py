@@ -1,5 +1,7 @@
 """Files from earlier releases still open, and new ones hold all that is needed and no more."""
 
+import datetime
+import decimal
 import fractions
 import json
 import re
@@ -99,6 +101,24 @@ def test_any_valid_parameters_can_be_saved(kind, changes, tmp_path):
     assert_array_equal(loaded.predict(X), model.predict(X))
     refits = [one.set_params(random_state=1).fit(X, y).predict(X) for one in (model, loaded)]
     assert_array_equal(*refits)
+
+
+LABELS = [
+    [b"no", b"\xff"],
+    [decimal.Decimal(1), decimal.Decimal(2)],
+    [datetime.date(2020, 1, 1), datetime.date(2021, 1, 1)],
+    list(pd.date_range("2020", periods=2, tz="Europe/Paris")),
+]
+
+
+@pytest.mark.parametrize("labels", LABELS, ids=lambda labels: type(labels[0]).__name__)
+def test_labels_of_any_type_can_be_saved(labels, tmp_path):
+    column = pd.Series([labels[int(high)] for high in Y.u > 2.5], dtype=object)
+    covary.BARTClassifier(**FOREST).fit(X, column).save(tmp_path / "model")
+    assert list(covary.load(tmp_path / "model").classes_) == labels
+    causal = covary.BCFRegressor(**FOREST, control=labels[1])
+    causal.fit(X, Y.v, column.astype("category"), propensity=Y.v / 2).save(tmp_path / "model")
+    assert covary.load(tmp_path / "model").control == labels[1]
 
 
 def test_a_parameter_that_is_newer_than_the_file_takes_its_default(tmp_path):

@@ -1,6 +1,7 @@
 """pandas' objects as a tag and plainer parts, and back."""
 
 import datetime
+import decimal
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 
 def take_apart(value: Any) -> tuple[str, list[Any]] | None:
-    """None if the value is not one of pandas', or a date or time."""
+    """None if the value is not one of pandas', or a date, time, decimal or bytes."""
     match value:
         case pd.DataFrame():
             return "frame", [[_cells(s) for _, s in value.items()], value.index, value.columns]
@@ -43,6 +44,10 @@ def _take_apart_scalar(value: Any) -> tuple[str, list[Any]] | None:
             return "date", [value.isoformat()]
         case datetime.time():
             return "time", [value.isoformat()]
+        case decimal.Decimal():
+            return "decimal", [str(value)]
+        case bytes():
+            return "bytes", [value.hex()]
     return None
 
 
@@ -88,6 +93,10 @@ def _put_together_scalar(tag: str, parts: Any) -> Any:
             return datetime.date.fromisoformat(text)
         case "time", [str(text)]:
             return datetime.time.fromisoformat(text)
+        case "decimal", [str(text)]:
+            return decimal.Decimal(text)
+        case "bytes", [str(text)]:
+            return bytes.fromhex(text)
     raise ValueError(f"unreadable entry of type {tag[:40]!r}")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from covary._input import Schema, as_frame, check_rows, read_table
 from covary._input.columns import Label, Labelled, is_vector, to_label
@@ -83,7 +84,7 @@ def _frame(data: Any) -> pd.DataFrame:
 
 def _with_controls(schema: Schema, control: Any) -> Schema:
     """Puts each column's control first. Alphabetical order would give effects a chance sign."""
-    given = [] if control is None else [control] if np.isscalar(control) else control
+    given = [] if control is None else control if is_list_like(control) else [control]
     controls = [to_label(label) for label in given]
     known = [level for levels in schema.levels for level in levels or ()]
     if unknown := [label for label in controls if label not in known]:
