@@ -24,7 +24,9 @@ const COLUMNS: [[f64; N_ROWS]; 4] = [
     [0., 1., 2., 2., 1., 0., 0., 1., 2., 2., 1., 0.],
 ];
 const N_LEVELS: [u32; 4] = [0, 0, 0, 3];
-const Y: [f64; N_ROWS] = [-1.2, -0.3, -0.9, 0.4, -0.5, 0.6, 0.1, 1.3, 0.8, 0.2, 1.6, 0.9];
+/// No two levels tie in their mean, in any node.
+const Y: [f64; N_ROWS] =
+    [-1.21, -0.34, -0.93, 0.41, -0.52, 0.66, 0.13, 1.37, 0.74, 0.25, 1.62, 0.98];
 const AXIS: Axis = Axis { precision: 2.0, variance: 0.6 };
 
 fn settings(weights: [f64; 4], min_leaf: u32, max_depth: usize) -> TreeSettings {
