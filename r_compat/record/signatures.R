@@ -2,7 +2,7 @@
 # A package that is not installed keeps the file that it has. Run from the repository's root.
 
 chosen <- list(
-  base = c("RNGkind", "rank", "sample", "sample.int", "scale", "set.seed"),
+  base = c("RNGkind", "rank", "sample", "sample.int", "scale", "set.seed", "summary"),
   stats = c(
     "AIC", "BIC", "binomial", "coef", "confint", "fitted", "gaussian", "logLik", "nobs", "predict",
     "rWishart", "rbeta", "rbinom", "rchisq", "residuals", "rexp", "rgamma", "rnorm", "rpois", "rt",
