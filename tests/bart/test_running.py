@@ -117,10 +117,10 @@ def test_only_a_long_fit_shows_progress(cases, monkeypatch, capsys):
     model = clone(case.model).fit(case.X, case.y)
     assert capsys.readouterr() == ("", "")
     monkeypatch.setattr(_run, "_QUIET_SECONDS", 0)
-    model.set_params(n_trees=20, n_warmup=4980, progress=False).fit(case.X, case.y)
+    model.set_params(n_trees=20, n_warmup=49980, progress=False).fit(case.X, case.y)
     assert capsys.readouterr() == ("", "")
     model.set_params(progress=True).fit(case.X, case.y)
-    assert "/10000" in capsys.readouterr().err
+    assert "/100000" in capsys.readouterr().err
 
 
 def test_resume_appends_to_each_chain(case):
