@@ -80,9 +80,9 @@ class Settings:
         return None if self.leaf_scale is None else _checks.number("leaf_scale", self.leaf_scale, 0)
 
     def _n_grow(self) -> int:
+        n_grow = _checks.integer("n_grow", self.n_grow)
         if _checks.choice("method", self.method, ("mcmc", "grow")) == "grow":
             return 2**63
-        n_grow = _checks.integer("n_grow", self.n_grow)
         if n_grow > self.n_warmup:
             raise ValueError(f"n_grow, {n_grow}, must be at most n_warmup, {self.n_warmup}")
         return n_grow
