@@ -41,7 +41,7 @@ def crosscheck(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Co
     if n_runs == 1:
         return Comparison.of(compare_values(ours, theirs, check))
     # The first run may have used the caller's seed, and counts as one more of its kind.
-    runs = [(ours, theirs), *(_both(call, next_seed())[:2] for _ in range(n_runs - 1))]
+    runs = [(ours, theirs), *(_again(call) for _ in range(n_runs - 1))]
     return Comparison.of(compare_runs([run[0] for run in runs], [run[1] for run in runs], check))
 
 
@@ -56,6 +56,12 @@ def r_stream_from(state: tuple[list[int], int, bool]) -> Iterator[None]:
             yield
     finally:
         session.run(_SWAP_SEED, before)
+
+
+def _again(call: Call) -> tuple[Any, Any]:
+    """Another run, on a new stream. Ours may use few numbers, so R would meet the same ones."""
+    stream().restart(seed := next_seed(), None)
+    return _both(call, seed)[:2]
 
 
 def _both(call: Call, seed: int | None = None) -> tuple[Any, Any, list[Check]]:
