@@ -1,6 +1,7 @@
 """How a result that is mainly a table shows itself."""
 
 import html
+from abc import abstractmethod
 
 import pandas as pd
 
@@ -16,8 +17,9 @@ class TableResult:
 
     table: pd.DataFrame
 
+    @abstractmethod
     def _heading(self) -> str:
-        raise NotImplementedError
+        """The text above the table."""
 
     def _shown(self) -> pd.DataFrame:
         return self.table

@@ -12,7 +12,7 @@ from sklearn.tree import ExtraTreeRegressor
 @pytest.mark.filterwarnings("ignore")
 def test_birthwt_variables_through_a_pipeline_that_names_columns(birthwt, coded_pipeline):
     table = covary.variable_importance(coded_pipeline, *birthwt, cv="in_sample").table
-    assert table.index[0] == "ht"
+    assert list(table.index[[0, -1]]) == ["ht", "age"]
     assert table.loc[["ht", "age"], "score"].tolist() == pytest.approx([0.1886, 0.1792], abs=5e-4)
     assert not table["mc_error"].any()
 

@@ -1,6 +1,7 @@
 //! The kernel of covary: samplers, tree growers, ranks and random streams. It knows nothing of Python.
 
 pub mod data;
+mod dense;
 pub mod effects;
 pub mod error;
 pub mod forest;

@@ -74,12 +74,22 @@ class ForestKind:
             raise ValueError("root leaves can be set only while every tree is a single leaf")
         return Draws.stumps(self._n_trees, self._leaf("leaf_value", leaf_value))
 
-    def _start(self, leaf_model_int: int, leaf_value: Any) -> Draws:
-        """Single leaves that together predict ``leaf_value``."""
+    def _start(
+        self,
+        dataset: ForestDataset,
+        outcome: Outcome,
+        forest_model: "ForestModel",
+        leaf_model_int: int,
+        leaf_value: Any,
+    ) -> Draws:
+        """Single leaves that together predict ``leaf_value``, which the model accounts for."""
         total = np.array(self._leaf("leaf_value", leaf_value))
         if _checks.integer("leaf_model_int", leaf_model_int, 0, 3) == VARIANCE_LEAVES:
             total = np.log([_checks.number("leaf_value", total[0], 0)])
-        return Draws.stumps(self._n_trees, total / self._n_trees)
+        draw = Draws.stumps(self._n_trees, total / self._n_trees)
+        fitted = self._predict(draw, dataset)[:, 0]
+        forest_model.account(fitted, dataset, outcome, leaf_model_int != VARIANCE_LEAVES, True)
+        return draw
 
     def _split(self, draw: Draws, tree_num: int, leaf_num: int, *rule: Any) -> Draws:
         feature_num, threshold, left, right = rule
@@ -181,10 +191,7 @@ class Forest(ForestKind):
         leaf_value: Any,
     ) -> None:
         """Starts at ``leaf_value``, and takes it from the outcome or puts it in the weights."""
-        draw = self._start(leaf_model_int, leaf_value)
-        fitted = self._predict(draw, dataset)[:, 0]
-        forest_model.account(fitted, dataset, outcome, leaf_model_int != VARIANCE_LEAVES, True)
-        self.draw = draw
+        self.draw = self._start(dataset, outcome, forest_model, leaf_model_int, leaf_value)
 
     def adjust_residual(
         self,

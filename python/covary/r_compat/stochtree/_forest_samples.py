@@ -12,7 +12,6 @@ from covary.r_compat.stochtree._datasets import ForestDataset, Outcome, expect, 
 from covary.r_compat.stochtree._document import Document, FilePath
 from covary.r_compat.stochtree._draws import Draws
 from covary.r_compat.stochtree._forest import (
-    VARIANCE_LEAVES,
     Forest,
     check_alike,
     mean_depth,
@@ -146,9 +145,7 @@ class ForestSamples(NodeQueries):
         leaf_value: Any,
     ) -> None:
         """As a ``Forest``'s, with the new forest as the first sample."""
-        draw = self._start(leaf_model_int, leaf_value)
-        fitted = self._predict(draw, dataset)[:, 0]
-        forest_model.account(fitted, dataset, outcome, leaf_model_int != VARIANCE_LEAVES, True)
+        draw = self._start(dataset, outcome, forest_model, leaf_model_int, leaf_value)
         self._hold(draw, self.draws.select(range(1, self.num_samples())))
 
     def adjust_residual(

@@ -1,5 +1,6 @@
 """Fitted models, and the value of each of their terms at given rows."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -69,12 +70,13 @@ class Model(RList):
         fixed = np.full(params.num_samples, params[self.START] * params.outcome_scale**2)
         return vars(self).get("sigma2_global_samples", fixed)
 
+    @abstractmethod
     def rows(self, terms: Collection[str], suffix: str = "", **inputs: Any) -> Rows:
         """Reads what ``terms`` need. Each input's name in an error message ends in ``suffix``."""
-        raise NotImplementedError
 
+    @abstractmethod
     def at(self, rows: Rows) -> "Values":
-        raise NotImplementedError
+        """The model's terms at those rows."""
 
     def _with_effects(self, rows: Rows | None, groups: Any, basis: Any, suffix: str) -> Rows:
         name = f"rfx_group_ids{suffix}"

@@ -3,7 +3,6 @@
 //! Callers standardise the data, so every prior here is stated on the unit scale.
 
 mod covariance;
-mod dense;
 pub mod linear;
 pub mod logistic;
 pub mod missing;

@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::process::{Process, dot};
+use super::process::Process;
+use crate::dense::dot;
 use crate::{Result, data::Table, ensure, error::try_filled, run::Control};
 
 const BLOCK: usize = 128;

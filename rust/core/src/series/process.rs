@@ -1,5 +1,6 @@
 //! A stationary Gaussian autoregression.
 
+use crate::dense::dot;
 use crate::{Result, ensure};
 
 /// An AR(p) process with mean zero, built from partial autocorrelations, so always stationary.
@@ -77,9 +78,4 @@ impl Process {
             path[t] = dot(coefficients, path[..t].iter().rev()) + error_variance.sqrt() * path[t];
         }
     }
-}
-
-#[inline(always)]
-pub(super) fn dot<'a>(left: &[f64], right: impl IntoIterator<Item = &'a f64>) -> f64 {
-    left.iter().zip(right).map(|(a, b)| a * b).sum()
 }

@@ -1,6 +1,7 @@
 use nalgebra::DMatrix;
 
-use super::{Observed, Process, process::dot};
+use super::{Observed, Process};
+use crate::dense::dot;
 use crate::{data::Table, run::Control};
 
 const PARTIALS: [f64; 6] = [0.8, -0.4, 0.3, 0.1, -0.5, 0.2];

@@ -11,12 +11,11 @@ use std::f64::consts::FRAC_PI_2;
 
 pub use likelihood::Likelihood;
 
-use super::{
-    Sampler,
-    dense::{add_scaled, dot},
-};
+use super::Sampler;
 use crate::{
-    Result, ensure,
+    Result,
+    dense::{add_scaled, dot},
+    ensure,
     random::{Rng, normal, uniform},
     run::Control,
 };

@@ -13,9 +13,10 @@ use super::{
 use crate::{
     Result,
     data::Table,
+    dense::add_scaled,
     ensure,
     error::try_filled,
-    gibbs::{Sampler, dense::add_scaled},
+    gibbs::Sampler,
     random::{Rng, normal},
     run::Control,
     simd::Simd,

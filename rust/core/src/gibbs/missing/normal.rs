@@ -14,9 +14,10 @@ use super::{
 use crate::{
     Result,
     data::Table,
+    dense::add_scaled,
     ensure,
     error::try_filled,
-    gibbs::{Sampler, dense::add_scaled},
+    gibbs::Sampler,
     random::{Rng, cholesky, gamma, normal, stream},
     run::Control,
     simd::Simd,

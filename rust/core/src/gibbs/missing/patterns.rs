@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::{Result, data::Table, gibbs::dense::dot, random::Canonical, run::Control};
+use crate::{Result, data::Table, dense::dot, random::Canonical, run::Control};
 
 /// Far below the precision of any standardised column.
 const LEAST_PRECISION: f64 = 1e-12;

@@ -8,8 +8,8 @@ use std::sync::{
 use crate::{
     Result,
     data::Table,
+    dense::{add_scaled, dot},
     ensure,
-    gibbs::dense::{add_scaled, dot},
     simd::Simd,
 };
 

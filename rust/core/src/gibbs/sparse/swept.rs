@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::gram::{Gram, Row};
-use crate::{Result, gibbs::dense::add_scaled, run::Control};
+use crate::{Result, dense::add_scaled, run::Control};
 
 pub struct Member {
     pub column: usize,

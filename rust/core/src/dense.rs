@@ -1,7 +1,7 @@
 //! Arithmetic on short slices, for loops in which a matrix library's allocations would dominate.
 
 #[inline(always)]
-pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub fn dot<'a>(a: &[f64], b: impl IntoIterator<Item = &'a f64>) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
