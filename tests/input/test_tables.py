@@ -223,3 +223,26 @@ def test_reading_leaves_a_frame_as_it_was():
 def test_bad_tables_are_named(data, message):
     with pytest.raises((TypeError, ValueError), match=message):
         read_table(data)
+
+
+@pytest.mark.parametrize("n_rows", [1, 300, 200_000])
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_plain_columns_read_together_are_as_if_read_alone(container, n_rows):
+    rng = np.random.default_rng(0)
+    types = ["float32", "int64", "bool", "float64", "uint32", "int8", "uint8"]
+    columns = {kind: (rng.random(n_rows) * 100).astype(kind) for kind in types}
+    columns["int64"] += 2**40
+    expected = np.column_stack([values.astype(float) for values in columns.values()])
+    schema, values = read_table(container(columns))
+    assert_array_equal(values, expected)
+    shuffled = {"note": ["a"] * n_rows} | dict(reversed(columns.items()))
+    assert_array_equal(schema.encode(container(shuffled)), expected)
+    assert_array_equal(read_table(container(shuffled))[1][:, :0:-1], expected)
+
+
+@pytest.mark.parametrize("shape", [(3, 40_000), (300, 257), (40_000, 3)])
+def test_a_matrix_by_rows_is_copied_whole(shape):
+    matrix = np.random.default_rng(0).random(shape)
+    values = read_table(matrix)[1]
+    assert values.flags.f_contiguous
+    assert_array_equal(values, matrix)

@@ -3,7 +3,7 @@
 from covary._input.columns import as_frame
 from covary._input.containers import like, with_columns
 from covary._input.ordinal import read_ordinal, read_ordinal_vector
-from covary._input.schema import Schema, read_table
+from covary._input.schema import Schema, read_table, read_table_in_place
 from covary._input.vectors import (
     Numbers,
     check_rows,
@@ -24,6 +24,7 @@ __all__ = [
     "read_ordinal",
     "read_ordinal_vector",
     "read_table",
+    "read_table_in_place",
     "read_vector",
     "read_weights",
     "with_columns",

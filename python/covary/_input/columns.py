@@ -34,12 +34,13 @@ def as_frame(data: Any, name: str, ordered_enums: bool = False) -> tuple[pd.Data
     polars' ``Enum`` holds plain categories as often as ordered ones, so the caller says which.
     """
     if isinstance(data, pd.DataFrame):
-        return _without_arrow(data), not data.columns.equals(pd.RangeIndex(data.shape[1]))
+        return _own_types(data), has_names(data)
     if isinstance(data, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
-        series = pd.Series(data, copy=False)
-        return _without_arrow(series.to_frame()), series.name is not None
-    if (frame := _from_narwhals(data, ordered_enums)) is not None:
-        return frame, all(frame.columns)
+        series = without_arrow(pd.Series(data, copy=False))
+        return series.to_frame(), series.name is not None
+    if (wrapped := wrap_frame(data)) is not None:
+        columns = {part.name: to_pandas(part, ordered_enums) for part in wrapped.iter_columns()}
+        return pd.DataFrame(columns, copy=False), all(columns)
     # A sparse matrix in "dictionary of keys" form is a mapping too.
     is_plain = isinstance(data, Mapping | list | tuple) and not hasattr(data, "toarray")
     if is_plain or _is_record_array(data):
@@ -71,6 +72,8 @@ def as_array(data: Any, name: str) -> np.ndarray:
 
 def is_vector(data: Any) -> bool:
     """Whether the data has one axis and not two."""
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data.ndim == 1
     if isinstance(data, list | tuple):
         return not (data and (np.ndim(data[0]) or isinstance(data[0], Mapping)))
     if isinstance(data, Mapping) or _is_record_array(data):
@@ -80,13 +83,31 @@ def is_vector(data: Any) -> bool:
     return len(data.shape if hasattr(data, "shape") else np.asarray(data).shape) == 1
 
 
-def _without_arrow(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame, with pandas' own types for Arrow's categories and times."""
-    for place, dtype in enumerate(frame.dtypes.array):
-        if isinstance(dtype, pd.ArrowDtype) and dtype.kind not in "biuf":
+def has_names(frame: pd.DataFrame) -> bool:
+    """Whether the columns' labels are other than pandas' default."""
+    labels = frame.columns
+    return isinstance(labels.dtype, pd.StringDtype) or not labels.equals(pd.RangeIndex(len(labels)))
+
+
+def without_arrow(series: pd.Series) -> pd.Series:
+    """The column, with pandas' own types for Arrow's categories and times."""
+    if not _is_foreign(series.dtype):
+        return series
+    return pd.Series(
+        series.array.__arrow_array__().to_pandas().array, series.index, name=series.name
+    )
+
+
+def _own_types(frame: pd.DataFrame) -> pd.DataFrame:
+    for place, dtype in enumerate(frame.dtypes.to_numpy()):
+        if _is_foreign(dtype):
             frame = frame.copy(deep=False)
-            frame.isetitem(place, frame.iloc[:, place].array.__arrow_array__().to_pandas().array)
+            frame.isetitem(place, without_arrow(frame.iloc[:, place]).array)
     return frame
+
+
+def _is_foreign(dtype: Any) -> bool:
+    return isinstance(dtype, pd.ArrowDtype) and dtype.kind not in "biuf"
 
 
 def _is_record_array(data: Any) -> bool:
@@ -100,8 +121,9 @@ def _is_ragged(rows: list[Any] | tuple[Any, ...]) -> bool:
     return len({len(row) if isinstance(row, nested) else None for row in rows}) > 1
 
 
-def _from_narwhals(data: Any, ordered_enums: bool) -> pd.DataFrame | None:
-    if isinstance(data, np.ndarray | list | tuple | Mapping):
+def wrap_frame(data: Any) -> nw.DataFrame[Any] | None:
+    """A table or column of polars, Arrow or the like, collected; None for other containers."""
+    if isinstance(data, np.ndarray | list | tuple | Mapping | pd.Series | pd.Index):
         return None
     if (arrow := sys.modules.get("pyarrow")) and isinstance(data, arrow.RecordBatch):
         data = arrow.table(data)
@@ -112,13 +134,10 @@ def _from_narwhals(data: Any, ordered_enums: bool) -> pd.DataFrame | None:
         frame = frame.collect()
     if isinstance(frame, nw.Series):
         frame = frame.to_frame()
-    if not isinstance(frame, nw.DataFrame):
-        return None
-    columns = {series.name: _to_pandas(series, ordered_enums) for series in frame.iter_columns()}
-    return pd.DataFrame(columns, copy=False)
+    return frame if isinstance(frame, nw.DataFrame) else None
 
 
-def _to_pandas(series: nw.Series[Any], ordered_enums: bool) -> Any:
+def to_pandas(series: nw.Series[Any], ordered_enums: bool) -> Any:
     dtype = series.dtype
     if isinstance(dtype, nw.Enum):
         return pd.Categorical(series.to_numpy(), list(dtype.categories), ordered_enums)
@@ -140,6 +159,8 @@ def kind_of(series: pd.Series) -> Kind:
         return "number"
     if series.dtype.kind == "c":
         raise ValueError("Complex data not supported")
+    if isinstance(series.dtype, pd.StringDtype) and series.count():
+        return "category"
     values = series.dropna().astype(object) if series.dtype.kind == "O" else series
     inferred = pd.api.types.infer_dtype(values)
     if inferred.startswith("mixed") and all(isinstance(value, _NUMBERS) for value in values):
@@ -176,12 +197,12 @@ class Labelled:
     @classmethod
     def of(cls, series: pd.Series, where: str) -> "Labelled":
         try:
-            positions, values = pd.factorize(series)
+            positions, values = series.array.factorize()
         except TypeError as error:
             raise TypeError(
                 f"each cell of {where} as an argument must be a string or a number: {error}"
             ) from error
-        return cls([to_label(value) for value in values], positions)
+        return cls([to_label(value) for value in values.tolist()], positions)
 
     def levels(self) -> list[Label]:
         """The labels in an order that depends on neither the container nor the rows' order."""
@@ -190,7 +211,7 @@ class Labelled:
 
     def encode(self, levels: list[Label]) -> tuple[np.ndarray, list[Label]]:
         """Each row's level number, NaN where missing or unknown; and the unknown labels."""
-        known = {level: float(number) for number, level in enumerate(levels)}
+        known = dict(zip(levels, range(len(levels)), strict=True))
         lookup = np.array([known.get(label, np.nan) for label in [*self.labels, None]])  # type: ignore[arg-type]
         unknown = [label for label in self.labels if label is not None and label not in known]
         return lookup[self.positions], unknown
@@ -211,6 +232,8 @@ class Labelled:
 
 def to_label(value: Any) -> Label | None:
     """A cell as a plain label. Space around text does not count, and blank text is missing."""
+    if isinstance(value, str):
+        return str(value).strip() or None
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, numbers.Integral):

@@ -7,8 +7,9 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from covary._input.columns import as_array, as_frame
+from covary._input.columns import as_array
 from covary._input.schema import learn_column
+from covary._input.tables import Table, open_table
 
 _EXACT = 2**53
 
@@ -42,18 +43,21 @@ def read_ordinal(data: Any, name: str, unordered: bool = False) -> Ordinal:
     """
     if (array := _plain_numbers(data, name)) is not None and _fits_float(array):
         values = np.require(array if array.ndim == 2 else array[:, None], np.float64, ["F", "A"])
-        return Ordinal(values, _labels(data))
-    frame, named = as_frame(data, name, ordered_enums=True)
-    if frame.shape == (0, 0) and isinstance(data, list | tuple):
+        return Ordinal(values)
+    if isinstance(data, list | tuple) and not data:
         return Ordinal(np.empty((0, 1)))
-    values, recoded = np.empty(frame.shape, order="F"), False
-    for j, (label, series) in enumerate(frame.items()):
-        where = f"column {label!r} of {name}" if named or frame.shape[1] > 1 else name
+    table = open_table(data, name, ordered_enums=True)
+    values, recoded = table.numbers(), False
+    if places := table.not_plain() + _huge(table, values):
+        values = np.array(values, order="F") if all(table.is_plain) else values
+    for j in places:
+        series, is_table = table.column(j), table.named or table.shape[1] > 1
+        where = f"column {table.labels[j]!r} of {name}" if is_table else name
         values[:, j] = _column(series, where, unordered)
         if _has_merged(series, values[:, j]):
             codes = pd.factorize(series, sort=True)[0]
             values[:, j], recoded = np.where(codes < 0, np.nan, codes), True
-    return Ordinal(values, frame.columns if named else None, recoded)
+    return Ordinal(np.require(values, None, "FA"), _labels(data, table), recoded)
 
 
 def read_ordinal_vector(data: Any, name: str, unordered: bool = False) -> np.ndarray:
@@ -64,10 +68,18 @@ def read_ordinal_vector(data: Any, name: str, unordered: bool = False) -> np.nda
     return values[:, 0]
 
 
-def _labels(data: Any) -> pd.Index | None:
-    if isinstance(data, pd.DataFrame) and not isinstance(data.columns, pd.RangeIndex):
-        return data.columns
-    return None
+def _labels(data: Any, table: Table) -> pd.Index | None:
+    if not table.named:
+        return None
+    return data.columns if isinstance(data, pd.DataFrame) else pd.Index(table.labels)
+
+
+def _huge(table: Table, values: np.ndarray) -> list[int]:
+    """The plain columns that hold a number past those which float64 counts exactly."""
+    lows, highs = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
+    return [
+        j for j in np.flatnonzero(np.fmax(-lows, highs) >= _EXACT).tolist() if table.is_plain[j]
+    ]
 
 
 def _plain_numbers(data: Any, name: str) -> np.ndarray | None:
@@ -77,9 +89,8 @@ def _plain_numbers(data: Any, name: str) -> np.ndarray | None:
     if isinstance(data, pd.Series):
         plain = isinstance(data.dtype, np.dtype) and data.dtype.kind in "biuf"
         return data.to_numpy() if plain else None
-    if isinstance(data, pd.DataFrame):
-        plain = all(dtype == np.float64 for dtype in data.dtypes.array)
-        return data.to_numpy(np.float64) if plain else None
+    if isinstance(data, pd.DataFrame | list | tuple):
+        return None
     if isinstance(series := nw.from_native(data, series_only=True, pass_through=True), nw.Series):
         complete = series.dtype.is_integer() and not series.null_count()
         array = series.to_numpy() if complete or series.dtype.is_float() else None

@@ -1,6 +1,7 @@
 """Predictors: what a table's columns are, and how later tables are matched to them."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,15 +13,12 @@ from covary._input.columns import (
     Kind,
     Label,
     Labelled,
-    as_array,
-    as_frame,
     is_vector,
     kind_of,
     to_label,
     to_numbers,
 )
-
-_BLOCK_CELLS = 2**15
+from covary._input.tables import Table, by_column, open_table
 
 
 @dataclass(frozen=True)
@@ -62,21 +60,32 @@ class Schema:
 
     def encode(self, data: Any, name: str = "X", owner: str = "the model") -> np.ndarray:
         """Another table in this one's coding. Columns are matched by name where both have names."""
-        if (array := _plain_matrix(data, name)) is not None and set(self.kinds) == {"number"}:
-            self._check_width(array.shape[1], name, owner)
-            return _finite(array, self.names, name)
-        frame, named = _table(data, name)
-        if isinstance(data, pd.DataFrame) and self._has_same_numbers(frame):
-            columns = [frame[int(label.removeprefix("x"))] for label in self.names]
-        elif named and self.named:
-            columns = self._match(frame, name)
-        else:
-            self._check_width(frame.shape[1], name, owner)
-            columns = [series for _, series in frame.items()]
-        values = np.empty((len(frame), len(columns)), order="F")
-        for j, series in enumerate(columns):
-            values[:, j] = self._encode_column(j, series, f"column {self.names[j]!r} of {name}")
+        return by_column(self.encode_in_place(data, name, owner))
+
+    def encode_in_place(self, data: Any, name: str = "X", owner: str = "the model") -> np.ndarray:
+        """As `encode`, but a matrix of numbers keeps its order in memory, which saves a copy."""
+        table = _open(data, name)
+        places = self._places(data, table, name, owner)
+        if all(table.is_plain) and self.kinds.count("number") == len(self.kinds):
+            return _finite(table.numbers(places), self.names, name)
+        places = places or range(len(self.names))
+        values = table.numbers(places)
+        for j, place in enumerate(places):
+            if self.kinds[j] != "number" or not table.is_plain[place]:
+                where = f"column {self.names[j]!r} of {name}"
+                values[:, j] = self._encode_column(j, table.column(place), where)
         return _finite(values, self.names, name)
+
+    def _places(self, data: Any, table: Table, name: str, owner: str) -> Sequence[int] | None:
+        """Where each fitted column is in the table; None if all are in their own places."""
+        if isinstance(data, pd.DataFrame) and self._has_same_numbers(data):
+            order = np.argsort(table.labels).tolist()
+            places = [order[int(label.removeprefix("x"))] for label in self.names]
+            return None if places == sorted(places) else places
+        if table.named and self.named:
+            return None if table.labels == self.names else self._match(table, name)
+        self._check_width(table.shape[1], name, owner)
+        return None
 
     def _has_same_numbers(self, frame: pd.DataFrame) -> bool:
         """Whether both tables have the labels 0, 1 and so on, in whatever order."""
@@ -92,8 +101,8 @@ class Schema:
                 "features as input"
             )
 
-    def _match(self, frame: pd.DataFrame, name: str) -> list[pd.Series]:
-        columns = dict(zip(_names(frame, name), (s for _, s in frame.items()), strict=True))
+    def _match(self, table: Table, name: str) -> list[int]:
+        columns = {column: place for place, column in enumerate(_names(table, name))}
         if absent := [column for column in self.names if column not in columns]:
             hint = _checks.suggest(absent[0], columns.keys() - self.names)
             raise ValueError(f"{name} lacks the fitted column {', '.join(map(repr, absent))}{hint}")
@@ -120,20 +129,21 @@ def read_table(data: Any, name: str = "X") -> tuple[Schema, np.ndarray]:
 
     The matrix may share memory with ``data``, so it is read-only.
     """
-    if (array := _plain_matrix(data, name)) is not None:
-        _check_size(array.shape, name)
-        names = [f"x{j}" for j in range(array.shape[1])]
-        schema = Schema(names, False, ["number"] * len(names), [None] * len(names))
-        return schema, _finite(array, names, name)
-    frame, named = _table(data, name)
-    _check_size(frame.shape, name)
-    names = _names(frame, name) if named else [f"x{j}" for j in range(frame.shape[1])]
-    schema = Schema(names, named, [], [], isinstance(data, pd.DataFrame) and not named)
-    values = np.empty(frame.shape, order="F")
-    for j, (_, series) in enumerate(frame.items()):
-        kind, levels, values[:, j] = learn_column(series, f"column {names[j]!r} of {name}")
-        schema.kinds.append(kind)
-        schema.levels.append(levels)
+    schema, values = read_table_in_place(data, name)
+    return schema, by_column(values)
+
+
+def read_table_in_place(data: Any, name: str = "X") -> tuple[Schema, np.ndarray]:
+    """As `read_table`, but a matrix of numbers keeps its order in memory, which saves a copy."""
+    table = _open(data, name)
+    _check_size(table.shape, name)
+    width, values = table.shape[1], table.numbers()
+    names = _names(table, name) if table.named else [f"x{j}" for j in range(width)]
+    numbered = isinstance(data, pd.DataFrame) and not table.named
+    schema = Schema(names, table.named, ["number"] * width, [None] * width, numbered)
+    for j in table.not_plain():
+        where = f"column {names[j]!r} of {name}"
+        schema.kinds[j], schema.levels[j], values[:, j] = learn_column(table.column(j), where)
     return schema, _finite(values, names, name)
 
 
@@ -152,26 +162,20 @@ def learn_column(series: pd.Series, where: str) -> tuple[Kind, list[Label] | Non
     return kind, levels, column.encode(levels)[0]
 
 
-def _plain_matrix(data: Any, name: str) -> np.ndarray | None:
-    """A numeric numpy matrix needs no look at its columns."""
-    if isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "biuf":
-        return as_array(data, name)
-    return None
-
-
-def _table(data: Any, name: str) -> tuple[pd.DataFrame, bool]:
-    if is_vector(data) and isinstance(data, np.ndarray | list | tuple):
+def _open(data: Any, name: str) -> Table:
+    if isinstance(data, np.ndarray | list | tuple) and is_vector(data):
         raise ValueError(
             f"{name} must be a table, but has one axis. Reshape your data: "
             f"{name}.reshape(-1, 1) is one column, and {name}.reshape(1, -1) one row"
         )
-    return as_frame(data, name)
+    return open_table(data, name)
 
 
-def _names(frame: pd.DataFrame, name: str) -> list[str]:
-    names = [str(column) for column in frame.columns]
-    if repeated := [column for column, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"{name} has more than one column named {repeated[0]!r}")
+def _names(table: Table, name: str) -> list[str]:
+    names = list(map(str, table.labels))
+    if len(set(names)) < len(names):
+        repeated = next(column for column, count in Counter(names).items() if count > 1)
+        raise ValueError(f"{name} has more than one column named {repeated!r}")
     return names
 
 
@@ -183,19 +187,8 @@ def _check_size(shape: tuple[int, ...], name: str) -> None:
             )
 
 
-def _by_column(values: np.ndarray) -> np.ndarray:
-    """As float64 in Fortran order. Rows are copied in blocks that stay in the cache."""
-    n_rows = max(64, _BLOCK_CELLS // max(1, values.shape[1]))
-    if values.flags.f_contiguous or len(values) <= n_rows:
-        return np.require(values, np.float64, ["F", "A"])
-    copied = np.empty(values.shape, order="F")
-    for start in range(0, len(values), n_rows):
-        copied[start : start + n_rows] = values[start : start + n_rows]
-    return copied
-
-
 def _finite(values: np.ndarray, names: list[str], name: str) -> np.ndarray:
-    values = _by_column(values).view()
+    values = values.view()
     values.flags.writeable = False
     if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]

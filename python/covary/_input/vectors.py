@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from covary._input.columns import as_array, as_frame, is_vector, kind_of, to_label, to_numbers
+from covary._input.columns import is_vector, kind_of, to_label, to_numbers
+from covary._input.tables import by_column, open_table
 
 
 @dataclass(frozen=True)
@@ -42,26 +43,19 @@ def check_rows(name: str, length: int, n_rows: int | None) -> None:
 def read_numbers(data: Any, name: str, n_rows: int | None = None, missing: bool = False) -> Numbers:
     """A vector or table of finite numbers; NaN is an error unless ``missing``."""
     _require(data, name)
-    if isinstance(data, np.ndarray) and data.dtype.kind in "biuf":
-        array = as_array(data, name)
-        values, named = array if array.ndim == 2 else array[:, None], False
-        names = _default_names(name, values.shape[1])
-    else:
-        frame, named = as_frame(data, name)
-        if frame.shape == (0, 0):
-            frame = frame.reindex(columns=[0])
-        names = [str(c) for c in frame.columns] if named else _default_names(name, frame.shape[1])
-        values = np.empty(frame.shape, order="F")
-        for j, (_, series) in enumerate(frame.items()):
-            where = _where(name, names, j)
-            if kind_of(series) in ("time", "duration"):
-                raise ValueError(f"{where} must hold numbers, not dates or durations")
-            values[:, j] = to_numbers(series, "number", where)
+    is_empty = isinstance(data, list | tuple) and not data
+    table = open_table(np.empty(0) if is_empty else data, name)
+    named, values = table.named, table.numbers()
+    names = list(map(str, table.labels)) if named else _default_names(name, table.shape[1])
+    for j in table.not_plain():
+        series, where = table.column(j), _where(name, names, j)
+        if kind_of(series) in ("time", "duration"):
+            raise ValueError(f"{where} must hold numbers, not dates or durations")
+        values[:, j] = to_numbers(series, "number", where)
     if not names or len(set(names)) < len(names):
         raise ValueError(f"{name} needs at least one column, each with its own name")
     check_rows(name, len(values), n_rows)
-    values = np.require(values, np.float64, ["F", "A"]).view()
-    values.flags.writeable = False
+    values = by_column(values)
     if (bad := np.isinf(values) if missing else ~np.isfinite(values)).any():
         row, column = np.argwhere(bad)[0]
         found = "NaN" if np.isnan(values[row, column]) else "infinity"
@@ -94,10 +88,10 @@ def read_weights(data: Any, n_rows: int, name: str = "sample_weight") -> np.ndar
 def read_labels(data: Any, name: str, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """One column's distinct labels, sorted or in declared order, and each row's number."""
     _require(data, name)
-    frame, _ = as_frame(data, name)
-    if frame.shape[1] != 1:
-        raise ValueError(f"{name} must be one column, but has {frame.shape[1]}")
-    series = frame.iloc[:, 0]
+    table = open_table(data, name)
+    if table.shape[1] != 1:
+        raise ValueError(f"{name} must be one column, but has {table.shape[1]}")
+    series = table.column(0)
     check_rows(name, len(series), n_rows)
     if kind_of(series) != "ordered" and isinstance(series.dtype, pd.CategoricalDtype):
         series = series.astype(object).infer_objects()
