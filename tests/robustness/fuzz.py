@@ -1,11 +1,13 @@
 """Feeds damaged files to a reader: ``python fuzz.py {covary,stochtree} --seconds 600``.
 
-Under a cap on memory, each file must be refused with a ValueError, or else give a model whose
-predictions end, in numbers or an ordinary error. A case depends only on its number, so
-``--first N --cases 1`` repeats it. The exit status is 1 if any case was at fault.
+Under a cap on memory, each file must be refused with a ValueError, or else give a model that
+works. Damage can leave another sound model, so its use may end in an error that covary words
+itself, such as for a renamed column, or in NaN after arithmetic that overflows. A case depends
+only on its number, so ``--first N --cases 1`` repeats it. Any fault makes the exit status 1.
 """
 
 import argparse
+import dis
 import faulthandler
 import functools
 import io
@@ -37,10 +39,10 @@ class Slow(BaseException):
 
 class CovaryFiles:
     def __init__(self, folder):
-        self.files = {}
+        self.files, self.kinds = {}, {}
         for name, build in specimens.BUILDERS.items():
-            build().save(folder / name)
-            self.files[name] = (folder / name).read_bytes()
+            (model := build()).save(folder / name)
+            self.files[name], self.kinds[name] = (folder / name).read_bytes(), type(model)
 
     def damage(self, rng, data):
         if (chance := rng.random()) < 0.1:
@@ -64,11 +66,9 @@ class CovaryFiles:
         return covary.load(path)
 
     def use(self, name, model):
-        specimens.answers(name, model)
-        if hasattr(model, "sample"):
-            model.sample(3, 0)
-        if name in ("bart", "boosting"):
-            model.partial_dependence(specimens.X, "size"), model.feature_importances_
+        if type(model) is not self.kinds[name]:
+            return []
+        return [*specimens.answers(name, model).values(), *specimens.other_uses(name, model)]
 
 
 class StochtreeFiles:
@@ -104,29 +104,53 @@ class StochtreeFiles:
         return getattr(stochtree, f"create{name.split()[0]}ModelFromJsonFile")(path)
 
     def use(self, name, model):
-        predict(model, *self.inputs[name])
+        repr(model)
+        found = predict(model, *self.inputs[name])
+        return [part for part in found.values() if part is not None]
+
+
+def is_worded_by_us(error):
+    """Whether a ``raise`` in covary made the error, and not numpy or a failed look-up."""
+    last = error.__traceback__
+    while last.tb_next:
+        last = last.tb_next
+    code = last.tb_frame.f_code
+    return (
+        type(error) in (ValueError, TypeError)
+        and Path(code.co_filename).is_relative_to(Path(covary.__file__).parent)
+        and dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    )
+
+
+def tried(reader, name, model):
+    out_of_range = []
+    with np.errstate(over="call", under="call", call=lambda kind, _: out_of_range.append(kind)):
+        found = reader.use(name, model)
+    if not any(np.isnan(np.asarray(part, float)).any() for part in found):
+        return "works"
+    return "NaN after an overflow or underflow" if out_of_range else f"FAULT: NaN from {name}"
 
 
 def verdict(reader, name, path):
     """A fault's description starts with "FAULT"."""
-    stage, allowed = "load", ValueError
+    stage = "load"
     signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
     try:
         model = reader.load(name, path)
-        stage, allowed = "use", Exception
-        reader.use(name, model)
+        stage = "use"
+        return tried(reader, name, model)
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        if isinstance(error, allowed) and (str(error) or not isinstance(error, MemoryError)):
-            return f"{type(error).__name__} in {stage}"
+        if stage == "load" and isinstance(error, ValueError):
+            return "ValueError in load"
         frames = traceback.extract_tb(error.__traceback__)
         ours = [f for f in frames if "covary" in Path(f.filename).parts] or frames
         place = f"{Path(ours[-1].filename).name}:{ours[-1].lineno}"
-        return f"FAULT: {type(error).__name__} in {stage}, at {place}"
+        fault = "" if stage == "use" and is_worded_by_us(error) else "FAULT: "
+        return f"{fault}{type(error).__name__} in {stage}, at {place}"
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
-    return "works"
 
 
 def set_limits():
@@ -142,11 +166,11 @@ def set_limits():
 def run(reader, folder, cases, seconds):
     for name, data in reader.files.items():
         (folder / "sound").write_bytes(data)
-        reader.use(name, reader.load(name, folder / "sound"))
+        assert tried(reader, name, reader.load(name, folder / "sound")) == "works", name
     set_limits()
-    tally, end = Counter(), time.monotonic() + seconds
+    tally, end = Counter(), time.process_time() + seconds
     for case in cases:
-        if time.monotonic() > end:
+        if time.process_time() > end:
             break
         rng = random.Random(case)
         name = rng.choice(sorted(reader.files))

@@ -103,3 +103,25 @@ def answers(name, model):
         y = np.ones(found["mean"].shape)
         found["log_likelihood"] = model.log_likelihood(rows, y, **given)
     return found
+
+
+def other_uses(name, model):
+    """Numbers from the model's other methods, which need not be the same in every version."""
+    repr(model)
+    model = model.copula if name == "copula-fit" else model
+    if hasattr(model, "sample"):
+        yield (points := model.sample(3, 0))
+        yield model.cdf(points)
+        return
+    rows, given = table(7), _given(7).get(name.partition("-")[2], {})
+    if hasattr(model, "parameter_draws"):
+        yield from (draws.values for draws in model.parameter_draws().values())
+        given |= {"groups": ["new"] * 7} if "groups" in given else {}
+        drawn = model.predict_draws(rows, **given)
+        yield 0 if hasattr(model, "classes_") else drawn
+    if hasattr(model, "effect"):
+        yield model.effect(rows)
+    for attribute in "feature_importances_", "intercept_", "inclusion_probability_":
+        yield getattr(model, attribute, 0)
+    if name in ("bart", "bart-softmax", "boosting"):
+        yield model.partial_dependence(rows, "size").table.select_dtypes("number")

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import fractions
+import io
 import json
 import re
 import shutil
@@ -16,6 +17,7 @@ import polars as pl
 import pytest
 import specimens
 from covary._saving.kinds import KINDS
+from covary.measures.ranks import POBS_TIES
 from freeze import FOLDER, freeze
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -132,6 +134,14 @@ def test_a_parameter_that_is_newer_than_the_file_takes_its_default(tmp_path):
         ("bart", '"n_chains_", 2', '"n_chains_", "2"', "wrong type"),
         ("bart", '"n_chains_"', '"chains"', "lacks its n_chains_"),
         ("bart", '"n_chains_", 2', '"n_chains_", 3', "do not hold"),
+        ("bart", '"noise"', '"din"', "lacks a part"),
+        ("bart", '"is_vector", true', '"is_vector", true], ["observe", 1', "cannot have a field"),
+        ("bart", '"green"', '"red"', "holds a label twice"),
+        ("bart-joint", '"own: v"', '"own: w"', "lacks its own trees"),
+        ("bart-mixed", '["binary", [1]]', '["binary", [2]]', "out of range"),
+        ("bart-ordinal", '"link_", "cloglog"', '"link_", "softmax"', "intercepts_ has the shape"),
+        ("boosting", '"best_n_trees_", 6', '"best_n_trees_", 7', "best_n_trees_"),
+        ("copula-student", '"df", 4.5', '"df", {"float": "nan"}', "df"),
         ("linear", '"size", ', "", "differ in number"),
         ("copula-joe", '"theta", 2.0', '"theta", 0.5', "theta"),
         ("copula-student", '"dim", 2', '"dim", 1000000', "dim"),
@@ -141,6 +151,32 @@ def test_a_parameter_that_is_newer_than_the_file_takes_its_default(tmp_path):
 def test_an_attribute_that_is_absent_or_out_of_range_is_refused(name, old, new, fault, tmp_path):
     with pytest.raises(ValueError, match=f"is damaged.*{fault}"):
         covary.load(edited(name, old, new, tmp_path))
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_nan_in_any_array_of_parameters_is_refused(path, tmp_path):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    # A column of a table is a record of the fit, and may be unknown.
+    tables = "".join(re.findall(r'"frame": \[\[(.*?)\]', manifest(path)))
+    for name in members.keys() - {"manifest.json"}:
+        array = np.load(io.BytesIO(members[name]))
+        if array.dtype.kind != "f" or not array.size or f" {name[:-4]}}}" in tables:
+            continue
+        array.flat[-1] = np.nan
+        np.save(spoilt := io.BytesIO(), array)
+        with zipfile.ZipFile(tmp_path / "model", "w") as archive:
+            for member, content in (members | {name: spoilt.getvalue()}).items():
+                archive.writestr(member, content)
+        with pytest.raises(ValueError, match="is damaged"):
+            covary.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("ties", POBS_TIES)
+def test_an_empirical_copula_with_any_ties_can_be_loaded(ties, tmp_path):
+    copula = covary.EmpiricalCopula(Y.round(), ties=ties)
+    copula.save(tmp_path / "copula")
+    assert_array_equal(covary.load(tmp_path / "copula").ranks, copula.ranks)
 
 
 @pytest.mark.parametrize("family", ["gaussian", "student", "clayton", "gumbel", "frank", "amh"])

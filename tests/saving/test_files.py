@@ -9,7 +9,7 @@ import zipfile
 import covary
 import numpy as np
 import pytest
-from covary._saving import replacing, save
+from covary._saving.archive import read, replacing, save
 
 MODEL = {"name": "fit", "draws": np.arange(40.0)}
 
@@ -21,7 +21,7 @@ def path(tmp_path):
 
 
 def is_intact(path):
-    return repr(covary.load(path)) == repr(MODEL)
+    return repr(read(path)) == repr(MODEL)
 
 
 def rewrite(path, array=None, **changes):
@@ -48,7 +48,7 @@ def test_saving_again_keeps_permissions_and_links(path):
     (link := path.with_name("latest")).symlink_to(path)
     save("new", str(link))
     assert link.is_symlink()
-    assert (covary.load(path), path.stat().st_mode & 0o777) == ("new", 0o600)
+    assert (read(path), path.stat().st_mode & 0o777) == ("new", 0o600)
 
 
 def test_a_path_that_cannot_hold_a_file_is_named(tmp_path):
@@ -57,7 +57,7 @@ def test_a_path_that_cannot_hold_a_file_is_named(tmp_path):
     with pytest.raises(OSError, match="is not a regular file"):
         save(MODEL, tmp_path)
     with pytest.raises(FileNotFoundError):
-        covary.load(tmp_path / "absent")
+        read(tmp_path / "absent")
 
 
 def test_every_truncation_is_refused(path):
@@ -66,7 +66,7 @@ def test_every_truncation_is_refused(path):
         path.unlink()
         path.write_bytes(whole[:length])
         with pytest.raises(ValueError, match="is damaged"):
-            covary.load(path)
+            read(path)
 
 
 def test_a_changed_byte_is_refused_or_changes_nothing(path):
@@ -87,6 +87,11 @@ def test_a_changed_byte_is_refused_or_changes_nothing(path):
 def test_another_kind_of_file_is_refused(path, content):
     path.write_bytes(content)
     with pytest.raises(ValueError, match="not a covary model"):
+        read(path)
+
+
+def test_a_file_that_holds_no_model_is_refused(path):
+    with pytest.raises(ValueError, match="holds no model"):
         covary.load(path)
 
 
@@ -97,7 +102,7 @@ def test_another_kind_of_file_is_refused(path, content):
 def test_a_newer_file_asks_for_an_upgrade(path, changes):
     rewrite(path, **changes)
     with pytest.raises(ValueError, match="upgrade covary"):
-        covary.load(path)
+        read(path)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +124,7 @@ def test_a_newer_file_asks_for_an_upgrade(path, changes):
 def test_a_malformed_manifest_is_refused(path, changes):
     rewrite(path, **changes)
     with pytest.raises(ValueError, match="is damaged"):
-        covary.load(path)
+        read(path)
 
 
 def npy(descr, shape):
@@ -142,4 +147,4 @@ def npy(descr, shape):
 def test_a_malformed_array_is_refused(path, array):
     rewrite(path, array)
     with pytest.raises(ValueError, match="is damaged"):
-        covary.load(path)
+        read(path)

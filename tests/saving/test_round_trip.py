@@ -2,12 +2,11 @@ import datetime as dt
 import subprocess
 import sys
 
-import covary
 import numpy as np
 import pandas as pd
 import pytest
 from covary._input import read_table
-from covary._saving import save
+from covary._saving.archive import read, save
 from numpy.testing import assert_array_equal
 
 
@@ -15,7 +14,7 @@ from numpy.testing import assert_array_equal
 def reloaded(tmp_path):
     def through_a_file(value):
         save(value, tmp_path / "model")
-        return covary.load(tmp_path / "model")
+        return read(tmp_path / "model")
 
     return through_a_file
 
@@ -97,7 +96,8 @@ def test_frames_keep_repeated_and_nested_labels(reloaded):
 def test_a_schema_reads_tables_alike_in_a_new_process(tmp_path):
     schema, _ = read_table({"size": [1.0, 2], "city": ["Oslo", "Lima"]})
     save(schema, tmp_path / "model")
-    code = "import covary, sys; print(covary.load(sys.argv[1]).encode([[3, 'Oslo']]))"
+    code = "import sys; from covary._saving.archive import read; "
+    code += "print(read(sys.argv[1]).encode([[3, 'Oslo']]))"
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "model"]).strip() == (
         b"[[3. 1.]]"
     )

@@ -19,6 +19,9 @@ from covary._input.columns import (
     to_numbers,
 )
 from covary._input.tables import Table, by_column, open_table
+from covary._saving import expect
+
+_BLOCK_CELLS = 2**15
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,14 @@ class Schema:
     def _check_saved(self) -> None:
         if not len(self.names) == len(self.kinds) == len(self.levels):
             raise ValueError("the columns' names, kinds and levels differ in number")
+        expect.labels("the columns' names", self.names)
+        for name, kind, levels in zip(self.names, self.kinds, self.levels, strict=True):
+            labelled = kind in ("category", "ordered")
+            expect.that(labelled == (levels is not None), f"the levels of {name!r} do not suit it")
+            expect.labels(f"column {name!r}", levels or [], 0)
+        if self.numbered:
+            numbers = [f"x{j}" for j in range(len(self.names))]
+            expect.that(self.names == numbers, "the columns' numbers are out of order")
 
     @property
     def n_levels(self) -> list[int]:

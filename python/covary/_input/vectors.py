@@ -82,6 +82,8 @@ def read_weights(data: Any, n_rows: int, name: str = "sample_weight") -> np.ndar
         raise ValueError(f"{name} is negative in row {np.argmax(weights < 0)}")
     if not weights.any():
         raise ValueError(f"{name} must contain at least one non-zero weight, but all are zero")
+    if not 1e-300 <= (largest := weights.max()) <= 1e300:
+        raise ValueError(f"{name} is at most {largest:.1e}, which is out of range: rescale it")
     return weights
 
 

@@ -85,6 +85,13 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises:
         ValueError: The file is damaged, is not covary's, or comes from a newer covary.
     """
+    if not hasattr(type(model := read(path)), "save"):
+        raise ValueError(f"{path} is damaged or is not a covary model: it holds no model")
+    return model
+
+
+def read(path: str | os.PathLike[str]) -> Any:
+    """Whatever value a file holds."""
     with Path(path).expanduser().open("rb") as file:
         try:
             return _read(zipfile.ZipFile(file), os.fstat(file.fileno()).st_size)

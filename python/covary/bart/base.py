@@ -13,8 +13,11 @@ import numpy as np
 from covary import _checks
 from covary._core.trees import Ensemble
 from covary._estimator import BayesianEstimator, Rows
+from covary._input import Schema
 from covary._posterior import Draws, summarise
 from covary._run import Chains, Job, n_threads
+from covary._saving import expect
+from covary.bart.layout import Layout
 from covary.bart.settings import Settings
 from covary.sampler import Data, Part, Trace, Trees, sample
 
@@ -88,10 +91,21 @@ class TreeModel(Settings, BayesianEstimator):
     def _mean_draws(self, X: Any, **given: Any) -> Draws:
         """What ``summary`` reports about each row."""
 
+    @abstractmethod
+    def _layout(self) -> dict[str, Layout]:
+        """The parts that the other fitted attributes call for."""
+
+    def _forest_schema(self) -> Schema:
+        """The columns that the forests split."""
+        return self.schema_
+
     def _check_saved(self) -> None:
-        counts = Trace(parts=list(self.traces_.values()))._draw_counts()
-        if self.n_chains_ < 1 or counts != {self.n_chains_ * self.n_draws_}:
-            raise ValueError("the traces do not hold n_chains_ times n_draws_ draws")
+        _checks.integer("seed_", self.seed_, 0, 2**64 - 1)
+        n_draws = _checks.integer("n_draws_", self.n_draws_, 1) * self.n_chains_
+        layout, n_columns = self._layout(), len(self._forest_schema().names)
+        expect.that(n_draws > 0 and self.traces_.keys() >= layout.keys(), "traces_ lacks a part")
+        for name, trace in self.traces_.items():
+            layout.get(name, Layout()).check(name, trace, n_draws, n_columns)
 
     def _fit(self, plan: Plan) -> Self:
         chains = Chains.of(self)

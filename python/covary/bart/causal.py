@@ -13,8 +13,10 @@ from covary._estimator import Rows, routed, row_blocks, stratified_normals
 from covary._input import Schema, read_numbers, read_table
 from covary._posterior import Draws, quantiles, summarise, tails
 from covary._run import seed_from
+from covary._saving import expect
 from covary.bart.base import Plan, check_keywords
 from covary.bart.groups import weigh
+from covary.bart.layout import Layout
 from covary.bart.normal import ROW_KEYWORDS
 from covary.bart.regression import TreeRegressor
 from covary.bart.regressor import BARTRegressor
@@ -153,6 +155,21 @@ class BCFRegressor(_Fitted, TreeRegressor):
         if treatments.indicator.tolist() != [True] or len(outcomes) > 1:
             raise ValueError("adaptive_coding needs one binary treatment and one outcome")
         return {"coded": CodedForests([common, varying], values[:, 0])}
+
+    def _layout(self) -> dict[str, Layout]:
+        n_outcomes, n_treatments = len(self.outcomes_.names), len(self.treatments_.names)
+        layout = self._normal_layout() | {"prognostic": Layout(n_outcomes)}
+        if "coded" in self.traces_ and n_outcomes == n_treatments == 1:
+            return layout | {"coded": Layout(0, {"codes": (2,)}, [Layout(1)] * 2)}
+        effect = Layout(n_treatments * n_outcomes)
+        return layout | {"effect intercept": effect, "effect": effect}
+
+    def _check_saved(self) -> None:
+        super()._check_saved()
+        if (models := self.propensity_models_) is not None:
+            found = [(m.n_features_in_, m.outcomes_.is_vector, m.basis_, m.groups_) for m in models]
+            plain = [(self.n_features_in_, True, None, None)] * len(self.treatments_.names)
+            expect.that(found == plain, "propensity_models_ do not suit the treatments")
 
     def _forest_schema(self) -> Schema:
         return _with_propensity(self.schema_, self.treatments_)

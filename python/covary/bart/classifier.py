@@ -16,7 +16,9 @@ from covary._estimator import Normals, Rows, read_classes, routed, row_blocks, s
 from covary._input import as_frame, read_labels, read_table
 from covary._posterior import Draws, quantiles, tails
 from covary._run import RandomState
+from covary._saving import expect
 from covary.bart.base import Plan, TreeModel, check_keywords
+from covary.bart.layout import Layout
 from covary.bart.normal import NormalTrees, Training
 from covary.bart.outcomes import Outcomes
 from covary.bart.settings import log_linear_prior, mean_forest
@@ -119,6 +121,20 @@ class BARTClassifier(_Fitted, TreeEffects, ClassifierMixin, NormalTrees):
         return MultinomialForests(
             trees, prior, numbers, np.log(np.bincount(numbers) / len(numbers))
         )
+
+    def _layout(self) -> dict[str, Layout]:
+        expect.classes(self.classes_)
+        count = len(self.classes_)
+        if _checks.choice("link_", self.link_, _LINKS[1:]) == "probit":
+            found = count, len(self.outcomes_.names), self.outcomes_.binary
+            expect.that(found == (2, 1, [0]), "a probit needs two classes and one binary outcome")
+            return self._normal_layout() | {"mean": Layout(1)}
+        expect.that(self.groups_ is None, "only a probit has groups")
+        if self.link_ == "cloglog":
+            expect.numbers("intercepts_", self.intercepts_, [count - 1])
+            return {"mean": Layout(1, {"intercepts": (count - 1,), "level": (1,)})}
+        expect.numbers("intercepts_", self.intercepts_, [count])
+        return {"mean": Layout(parts=[Layout(1)] * count)}
 
     def _rows(self, X: Any, **given: Any) -> Rows:
         check_keywords(given, ("groups", "group_slopes"))

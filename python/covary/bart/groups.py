@@ -9,6 +9,7 @@ import pandas as pd
 from covary._estimator import Rows
 from covary._input import as_frame, check_rows, read_numbers
 from covary._input.columns import Label, Labelled
+from covary._saving import expect
 from covary.sampler import CovariancePrior, RandomEffects, Trace
 
 
@@ -25,6 +26,9 @@ class Basis:
         values = numbers.values[kept]
         scale = np.hypot.reduce(values, axis=0, initial=0) / np.sqrt(len(values))
         return cls(numbers.names, np.where(scale > 0, scale, 1))
+
+    def _check_saved(self) -> None:
+        expect.numbers("the scale of a basis", self.scale, [len(self.names)], expect.SMALLEST)
 
     def encode(self, data: Any, name: str, n_rows: int) -> np.ndarray:
         return read_numbers(data, name, n_rows).select(self.names, name) / self.scale
@@ -67,6 +71,9 @@ class Groups:
         labels = [labels[k] for k in np.unique(numbers[kept]).astype(int)]
         basis = None if slopes is None else Basis.learn(slopes, "group_slopes", n_rows, kept)
         return cls(labels, basis)
+
+    def _check_saved(self) -> None:
+        expect.labels("groups_", self.labels)
 
     @property
     def terms(self) -> list[str]:

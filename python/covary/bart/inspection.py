@@ -7,7 +7,6 @@ import pandas as pd
 
 from covary import _checks
 from covary._core.trees import Ensemble
-from covary._input import Schema
 from covary.bart.base import TreeModel, check_keywords
 from covary.bart.tree_table import tree_table
 
@@ -17,10 +16,6 @@ DrawIndex = tuple[int, int] | int | None
 
 class InspectableTrees(TreeModel):
     """``forest`` names one of the model's forests. By default all but a variance forest count."""
-
-    def _forest_schema(self) -> Schema:
-        """The columns that the forests split."""
-        return self.schema_
 
     def _coded(self, X: Any, **given: Any) -> np.ndarray:
         """The table that the forests split."""

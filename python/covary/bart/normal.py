@@ -16,6 +16,7 @@ from covary.bart import likelihood
 from covary.bart.base import Plan, check_keywords
 from covary.bart.groups import Groups, needed
 from covary.bart.inspection import InspectableTrees
+from covary.bart.layout import Layout
 from covary.bart.outcomes import Outcomes
 from covary.bart.settings import log_linear_prior
 from covary.bart.start import with_noise
@@ -66,6 +67,18 @@ class NormalTrees(InspectableTrees):
     @abstractmethod
     def _forest_mean(self, rows: Rows, averaged: bool) -> np.ndarray:
         """The standardised sum of the forests: a new array of (draw, row, outcome)."""
+
+    def _normal_layout(self) -> dict[str, Layout]:
+        _checks.number("mean_weight_", self.mean_weight_, 0)
+        count = len(self.outcomes_.names)
+        layout = {"noise": Layout(values={"error_cov": (count, count)})}
+        if "variance" in self.traces_:
+            layout["variance"] = Layout(1, {"level": (1,)})
+        if self.groups_:
+            width = len(self.groups_.terms) * count
+            effects = (len(self.groups_.labels) * width,)
+            layout["groups"] = Layout(0, {"alpha": (width,), "cov": (width, width), "xi": effects})
+        return layout
 
     def _normal_plan(
         self,

@@ -9,6 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from covary import _checks
 from covary._input import Numbers
+from covary._saving import expect
 from covary.bart.shares import expected_shares, project
 from covary.sampler import CovariancePrior, Latent, Noise
 
@@ -69,6 +70,16 @@ class Outcomes:
         offset[binary], scale[binary] = ndtri(offset[binary]), 1
         scale[shares] = np.maximum(scale[shares], _ROUNDING * total)
         return outcomes
+
+    def _check_saved(self) -> None:
+        count, bounded = len(self.names), self.binary + self.shares
+        expect.that(count == 1 if self.is_vector else count, f"there are {count} outcomes")
+        expect.numbers("offset", self.offset, [count])
+        expect.numbers("scale", self.scale, [count], 0)
+        expect.labels("binary and shares", bounded, 0)
+        expect.that(set(bounded) <= set(range(count)), "binary or shares is out of range")
+        expect.that(self.scale[bounded].all(), "a bounded outcome has no scale")
+        _checks.number("total", self.total, 0)
 
     @property
     def is_linear(self) -> bool:

@@ -11,8 +11,10 @@ from covary import _checks
 from covary._core.trees import Ensemble
 from covary._estimator import Rows, routed
 from covary._input import read_table
+from covary._saving import expect
 from covary.bart.base import Plan
 from covary.bart.groups import Basis, needed, weigh
+from covary.bart.layout import Layout
 from covary.bart.regression import TreeRegressor
 from covary.bart.settings import intercept, mean_forest
 from covary.effects import TreeEffects, TreeSum
@@ -125,6 +127,16 @@ class BARTRegressor(_Fitted, TreeEffects, TreeRegressor):
         if n_own := trees.n_trees - n_shared:
             forests |= {_OWN + name: forest(n_own, [k]) for k, name in enumerate(names)}
         return forests
+
+    def _layout(self) -> dict[str, Layout]:
+        names, layout = self.outcomes_.names, self._normal_layout()
+        width = len(self.basis_.names) if self.basis_ else 1
+        own = [name for name in self.traces_ if name.startswith(_OWN)]
+        expect.that(own in ([], [_OWN + name for name in names]), "an outcome lacks its own trees")
+        layout |= dict.fromkeys(own, Layout(width))
+        if "mean" in self.traces_ or not own:
+            layout["mean"] = Layout(width * len(names))
+        return layout | ({"intercept": Layout(len(names))} if self.basis_ else {})
 
     @property
     def n_trees_(self) -> int:

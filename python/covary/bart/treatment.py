@@ -10,6 +10,7 @@ from pandas.api.types import is_list_like
 
 from covary._input import Schema, as_frame, check_rows, read_table
 from covary._input.columns import Label, Labelled, is_vector, to_label
+from covary._saving import expect
 from covary.bart.regressor import BARTRegressor
 from covary.bart.settings import Settings
 
@@ -57,6 +58,14 @@ class Treatments:
         indicator = np.asarray(np.isin(values, (0, 1)).all(axis=0))
         lone = is_vector(data) and len(names) == 1
         return cls(schema, names, lone, indicator, centre, np.where(indicator, 1, 2 * sd))
+
+    def _check_saved(self) -> None:
+        count = sum(1 if levels is None else len(levels[1:]) for levels in self.schema.levels)
+        expect.shape("the treatments' names", self.names, [1 if self.is_vector else count])
+        expect.shape("indicator", self.indicator, [len(self.names)])
+        expect.that(count and self.indicator.dtype == bool, "the treatments are of no known kind")
+        expect.numbers("the treatments' centre", self.centre, [len(self.names)])
+        expect.numbers("the treatments' scale", self.scale, [count], expect.SMALLEST)
 
     def read(self, data: Any, n_rows: int) -> np.ndarray:
         """(row, treatment), as given or as 0 and 1. One value stands for every row."""

@@ -11,6 +11,7 @@ from covary._core import boost
 from covary._estimator import Estimator
 from covary._input import read_numbers, read_table, read_weights
 from covary._run import Job, RandomState, n_threads, seed_from
+from covary._saving import expect
 from covary.boosting import trees
 from covary.boosting.covariance import CovarianceExplained, pair_table
 from covary.boosting.fitting import MAX_LEAVES, MAX_TREES, Data, Plan, Settings, fit_all
@@ -58,6 +59,11 @@ class MultiBoostRegressor(TreeEffects, MultiOutputMixin, RegressorMixin, Estimat
     models_: list[trees.BoostedTrees]
     loss_: Loss
     outcome_names_: list[str]
+    outcome_is_vector_: bool
+    train_loss_: pd.DataFrame | None
+    test_loss_: pd.DataFrame | None
+    cv_loss_: pd.DataFrame | None
+    test_rows_: np.ndarray
 
     def __init__(
         self,
@@ -126,6 +132,18 @@ class MultiBoostRegressor(TreeEffects, MultiOutputMixin, RegressorMixin, Estimat
         self.outcome_names_, self.outcome_is_vector_ = outcomes.names, outcomes.is_vector
         self.schema_ = schema
         return self
+
+    def _check_saved(self) -> None:
+        count = len(self.outcome_names_)
+        expect.that(count == 1 if self.outcome_is_vector_ else count, f"there are {count} outcomes")
+        sizes = [(model.ensemble.n_columns, model.ensemble.n_trees) for model in self.models_]
+        n_trees = max((size[1] for size in sizes), default=0)
+        expect.that(sizes == [(self.n_features_in_, n_trees)] * count, "models_ do not suit X, y")
+        _checks.integer("best_n_trees_", self.best_n_trees_, 0, n_trees)
+        _checks.choice("loss_", self.loss_.name, _LOSSES)
+        for name in "train_loss_", "test_loss_", "cv_loss_":
+            if (curve := getattr(self, name)) is not None:
+                expect.numbers(name, curve.fillna(0.0), (1 + n_trees, count), -np.inf, np.inf)
 
     def _settings(self) -> Settings:
         name = _checks.choice("loss", self.loss, _LOSSES)

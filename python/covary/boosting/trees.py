@@ -10,6 +10,7 @@ from covary import _checks
 from covary._core import boost
 from covary._core.trees import Ensemble
 from covary._run import Job
+from covary._saving import expect
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,14 @@ class BoostedTrees:
     ensemble: Ensemble
     gains: np.ndarray
     leaf_weights: np.ndarray
+
+    def _check_saved(self) -> None:
+        trees = self.ensemble
+        expect.that(trees.n_draws == trees.dim == 1, "boosted trees have one value in each leaf")
+        n_splits = len(boost.splits(trees)[0])
+        _checks.number("start", self.start)
+        expect.numbers("gains", self.gains, [n_splits], high=np.inf)
+        expect.numbers("leaf_weights", self.leaf_weights, [n_splits + trees.n_trees], high=np.inf)
 
     def splits(self, n_trees: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The tree, column and gain of each split of the first ``n_trees`` trees."""

@@ -10,6 +10,7 @@ from scipy import linalg, optimize
 from covary import _checks
 from covary._input import read_vector
 from covary._input.columns import is_vector
+from covary._saving import expect
 from covary.copulas import _orthant, _points
 from covary.copulas._base import Copula
 from covary.copulas._laws import Law, Normal, Student
@@ -66,8 +67,8 @@ class EllipticalCopula(Copula):
     def _check_saved(self) -> None:
         super()._check_saved()
         _checks.choice("structure", self.structure, STRUCTURES)
-        if self.coefficients.shape != (self._structure.size,):
-            raise ValueError("a copula's coefficients do not suit its structure and dim")
+        expect.numbers("coefficients", self.coefficients, [self._structure.size], -1, 1)
+        expect.covariances("the correlation", self._matrix, (self.dim, self.dim))
 
     @classmethod
     def from_tau(cls, tau: Any, *args: Any, **options: Any) -> Self:
@@ -210,6 +211,10 @@ class StudentCopula(EllipticalCopula):
     ) -> None:
         super().__init__(correlation, dim, structure, names=names)
         self.df = _checks.number("df", df, 0)
+
+    def _check_saved(self) -> None:
+        super()._check_saved()
+        _checks.number("df", self.df, 0)
 
     @property
     def _law(self) -> Law:

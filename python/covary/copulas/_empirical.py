@@ -10,6 +10,7 @@ from scipy.optimize import elementwise
 
 from covary import _checks
 from covary._run import RandomState
+from covary._saving import expect
 from covary.copulas._base import Copula
 from covary.copulas._counting import count_below
 from covary.copulas._data import read_data
@@ -97,6 +98,12 @@ class EmpiricalCopula(Copula):
         ties = ties or ("average" if smoothing == "none" else "random")
         _checks.choice("ties", ties, POBS_TIES)
         self.ranks = rank_values(values, ties, False, random_state, 1)
+
+    def _check_saved(self) -> None:
+        super()._check_saved()
+        _checks.choice("smoothing", self.smoothing, _KERNELS)
+        count = max(1, len(self.ranks))
+        expect.numbers("ranks", self.ranks, (count, self.dim), 1, count)
 
     @property
     def _kernel(self) -> Step:

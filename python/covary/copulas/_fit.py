@@ -11,6 +11,7 @@ from scipy import special
 
 from covary import _checks, _saving
 from covary._result import TableResult
+from covary._saving import expect
 from covary.copulas import _plots, _points
 from covary.copulas._base import Copula, Rotation, unrotated
 from covary.copulas._censored import pairwise_loglik
@@ -42,6 +43,13 @@ class CopulaFit(TableResult):
     cov: pd.DataFrame | None
     loglik: float
     n_rows: int
+
+    def _check_saved(self) -> None:
+        _checks.integer("n_rows", self.n_rows, 1, 2**62)
+        expect.numbers("coef", self.coef, [len(self.coef)])
+        if self.cov is not None:
+            known = self.cov.fillna(0.0)
+            expect.numbers("cov", known, [len(self.coef)] * 2, -np.inf, np.inf)
 
     @property
     def std_error(self) -> pd.Series:

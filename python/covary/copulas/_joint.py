@@ -9,6 +9,7 @@ import numpy as np
 from covary import _checks, _saving
 from covary._input import read_numbers
 from covary._run import RandomState
+from covary._saving import expect
 from covary.copulas import _plots, _points
 from covary.copulas._base import Copula, Rotation
 from covary.copulas._cells import Cells
@@ -29,6 +30,7 @@ class JointDistribution:
     """
 
     copula: Copula
+    names: list[str] | None
     margins: list[Any]
 
     def __init__(self, copula: Copula, margins: Any, names: Sequence[str] | None = None) -> None:
@@ -45,6 +47,10 @@ class JointDistribution:
             Margin.of(chosen[j], f"the margin of {name!r}").distribution
             for j, name in enumerate(self._labels)
         ]
+
+    def _check_saved(self) -> None:
+        expect.that(len(self.margins) == self.copula.dim, "the margins and copula differ in number")
+        JointDistribution(self.copula, self.margins, self.names)
 
     @property
     def _labels(self) -> list[str]:

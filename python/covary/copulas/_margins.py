@@ -9,6 +9,7 @@ import numpy as np
 from covary import _checks
 from covary._input import as_frame, read_ordinal, read_vector, with_columns
 from covary._run import RandomState
+from covary._saving import expect
 from covary.copulas._points import names_or_default
 from covary.measures.ranks import POBS_TIES, rank_values
 
@@ -33,6 +34,10 @@ class EmpiricalMargin:
             raise ValueError("values must hold at least one number")
         whole = bool((self.values % 1 == 0).all()) or self.values[0] == self.values[-1]
         self.discrete = bool(whole) if discrete is None else _checks.flag("discrete", discrete)
+
+    def _check_saved(self) -> None:
+        expect.numbers("a margin", self.values, [max(1, self.values.size)])
+        expect.that((self.values[1:] >= self.values[:-1]).all(), "a margin is not in order")
 
     def cdf(self, x: Any) -> Any:
         """The chance of a value at most ``x``."""

@@ -11,6 +11,7 @@ from covary._estimator import BayesianRegressor, Estimator, Normals, Rows, row_b
 from covary._input import read_numbers, read_weights
 from covary._posterior import Draws
 from covary._run import Chains
+from covary._saving import expect
 from covary.linear import gaussian
 from covary.linear.design import Scaling, Training, centred_terms, term_names
 
@@ -24,6 +25,11 @@ class LinearModel(Estimator):
     def coef_names_(self) -> list[str]:
         """The terms: each numeric column, and ``name[level]`` for a category's later levels."""
         return term_names(self.schema_)
+
+    def _check_saved(self) -> None:
+        count = len(self.coef_names_)
+        expect.numbers("the terms' centre", self.scaling_.centre, [count])
+        expect.numbers("the terms' scale", self.scaling_.scale, [count], 0)
 
     def _terms(self, X: Any) -> np.ndarray:
         coded = self._encode(X)
@@ -46,6 +52,13 @@ class LinearPosterior(LinearModel):
         shape = (chains.n_chains, chains.n_draws)
         fitted = {name: part.reshape(*shape, *part.shape[1:]) for name, part in draws.items()}
         self.__dict__.update(fitted, scaling_=data.scaling, seed_=chains.seed, schema_=data.schema)
+
+    def _check_draws(self, *outcomes: int) -> None:
+        _checks.integer("seed_", self.seed_, 0, 2**64 - 1)
+        expect.that(self.level_draws_.ndim > 1 and self.level_draws_.size, "there are no draws")
+        shape = (*self.level_draws_.shape[:2], *outcomes)
+        expect.numbers("level_draws_", self.level_draws_, shape)
+        expect.numbers("coef_draws_", self.coef_draws_, (*shape, len(self.scaling_.scale)))
 
     @property
     def coef_(self) -> np.ndarray:
@@ -113,6 +126,20 @@ class LinearRegressor(BayesianRegressor, LinearPosterior):
         self._keep(chains, data, coef_draws_=slopes, level_draws_=level, error_cov_=covariance)
         self.outcome_names_, self.mean_function_ = outcomes.names, mean
         self.mean_weight_ = data.mean_weight
+
+    def _check_saved(self) -> None:
+        super()._check_saved()
+        count = len(self.outcome_names_)
+        outcomes = [] if count == 1 and self.level_draws_.ndim == 2 else [count]
+        self._check_draws(*outcomes)
+        *draws, n_terms = self.coef_draws_.shape
+        shape = (*draws[:2], count, count)
+        if 1e-50 < _checks.number("mean_weight_", self.mean_weight_, 0) < 1e50:
+            expect.covariances("error_cov_", self.error_cov_, shape)
+        else:
+            # Such weights can take the covariance out of range, and leave the means sound.
+            expect.numbers("error_cov_", self.error_cov_, shape, -np.inf, np.inf)
+        expect.numbers("mean_function_", self.mean_function_, (*outcomes, 1 + n_terms))
 
     def predict(self, X: Any) -> np.ndarray:
         """The posterior mean, as (row[, outcome])."""

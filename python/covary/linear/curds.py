@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from covary._saving import expect
 from covary.linear.algebra import compress, decompose
 from covary.linear.base import LinearModel, Outcomes
 from covary.linear.design import Training
@@ -24,6 +25,9 @@ class CurdsAndWheyRegressor(RegressorMixin, LinearModel):
     """
 
     coef_: np.ndarray
+    level_: np.ndarray | float
+    canonical_correlations_: np.ndarray
+    shrinkage_: np.ndarray
     outcome_names_: list[str]
 
     def __sklearn_tags__(self) -> Any:
@@ -55,6 +59,15 @@ class CurdsAndWheyRegressor(RegressorMixin, LinearModel):
         self.canonical_correlations_, self.shrinkage_ = correlations, shrinkage
         self.outcome_names_, self.scaling_, self.schema_ = outcomes.names, data.scaling, data.schema
         return self
+
+    def _check_saved(self) -> None:
+        super()._check_saved()
+        count, rank = len(self.outcome_names_), self.shrinkage_.size
+        outcomes = [] if count == 1 and self.coef_.ndim == 1 else [count]
+        expect.numbers("level_", self.level_, outcomes)
+        expect.numbers("coef_", self.coef_, (*outcomes, len(self.scaling_.scale)))
+        expect.numbers("canonical_correlations_", self.canonical_correlations_, [rank], 0, 1)
+        expect.numbers("shrinkage_", self.shrinkage_, [rank], 0)
 
     @property
     def intercept_(self) -> Any:

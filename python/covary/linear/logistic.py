@@ -11,9 +11,13 @@ from covary._estimator import BayesianEstimator, Rows, read_classes, row_blocks
 from covary._input import read_labels
 from covary._posterior import Draws
 from covary._run import Chains, RandomState
+from covary._saving import expect
 from covary.linear.base import LinearPosterior
 from covary.linear.binomial import Counts, log_probability, probability, sample_binomial
 from covary.linear.design import Training
+
+# Beside a heavier row, a row of weight 1 is lost in rounding.
+_MOST_TRIALS = 1e15
 
 
 class BayesianLogisticRegression(ClassifierMixin, BayesianEstimator, LinearPosterior):
@@ -71,6 +75,8 @@ class BayesianLogisticRegression(ClassifierMixin, BayesianEstimator, LinearPoste
         data = Training.read(X, sample_weight, least_rows=1)
         classes, second = _two_classes(y, data.n_given)
         trials = data.mean_weight * (1.0 if data.weights is None else data.weights)
+        if np.max(trials) > _MOST_TRIALS:
+            raise ValueError(f"sample_weight counts rows, and must be at most {_MOST_TRIALS:g}")
         second = second[data.kept]
         counts = Counts(trials * second, trials * ~second, np.zeros(len(second)))
         scale = np.r_[intercept_scale, np.full(data.standard.shape[1], prior_scale)]
@@ -79,6 +85,12 @@ class BayesianLogisticRegression(ClassifierMixin, BayesianEstimator, LinearPoste
         self._keep(chains, data, coef_draws_=slopes, level_draws_=level)
         self.classes_ = classes
         return self
+
+    def _check_saved(self) -> None:
+        super()._check_saved()
+        self._check_draws()
+        expect.shape("classes_", self.classes_, [2])
+        expect.classes(self.classes_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's posterior mean probability, as (row, class)."""

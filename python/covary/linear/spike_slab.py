@@ -10,6 +10,7 @@ from covary import _checks, _plot
 from covary._core import gibbs
 from covary._posterior import Draws
 from covary._run import Chains, RandomState
+from covary._saving import expect
 from covary.linear.algebra import balanced_normals, check_memory, compress, sample
 from covary.linear.base import LinearRegressor, Outcomes
 from covary.linear.design import Training
@@ -78,6 +79,10 @@ class SpikeSlabRegressor(LinearRegressor):
         draws[:, 0] = np.sqrt(variance / n_rows) * balanced_normals(chains.seed, len(draws))
         self._keep_regression(chains, data, outcomes, draws[:, None], variance[:, None, None])
         return self
+
+    def _check_saved(self) -> None:
+        super()._check_saved()
+        expect.that(self.level_draws_.ndim == 2, "spike and slab has one outcome")
 
     def _prior(self) -> tuple[float, float | None]:
         inclusion = self.prior_inclusion

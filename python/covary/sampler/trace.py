@@ -69,12 +69,6 @@ class Trace:
         coded = data.X if X is None else data.schema.encode(X)
         return self.forest.predict(Job(n_threads(n_jobs)), coded)
 
-    def _draw_counts(self) -> set[int]:
-        counts = {len(values) for values in self.values.values()}
-        if self.forest is not None:
-            counts.add(self.forest.n_draws)
-        return counts.union(*(part._draw_counts() for part in self.parts))
-
     def __getitem__(self, name: str) -> np.ndarray:
         return self.values[name]
 

@@ -107,7 +107,10 @@ def _read_forests(model: Model, saved: CppJson, dims: dict[str, int]) -> None:
     params, top = model.model_params, document_of(saved)
     if params.include_variance_forest:
         dims = dims | {"variance": 0}
-    width = len(model.train_set_metadata.feature_types)
+    width: float = len(model.train_set_metadata.feature_types)
+    if vars(params).get("propensity_covariate", "none") != "none":
+        # R's files do not say how many propensities there were.
+        width += top.count("num_propensities", 1) if "num_propensities" in top else np.inf
     for number, (forest_type, dim) in enumerate(dims.items()):
         forest = loadForestContainerJson(saved, f"forest_{number}")
         found = forest.num_samples(), forest.leaf_dimension(), forest.is_leaf_constant()
@@ -116,10 +119,7 @@ def _read_forests(model: Model, saved: CppJson, dims: dict[str, int]) -> None:
             raise top.damaged(
                 "does not have the model's draws or leaves", f"forests.forest_{number}"
             )
-        if (
-            forest.draws.n_columns > width
-            and vars(params).get("propensity_covariate", "none") == "none"
-        ):
+        if forest.draws.n_columns > width:
             raise top.damaged("splits on a column that is not there", f"forests.forest_{number}")
         model[model.FORESTS[forest_type]] = forest
 
