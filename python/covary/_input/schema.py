@@ -21,8 +21,6 @@ from covary._input.columns import (
 from covary._input.tables import Table, by_column, open_table
 from covary._saving import expect
 
-_BLOCK_CELLS = 2**15
-
 
 @dataclass(frozen=True)
 class Schema:

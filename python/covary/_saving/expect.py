@@ -38,6 +38,11 @@ def covariances(name: str, values: np.ndarray, expected: Sequence[int]) -> None:
         np.linalg.cholesky(values)
     except np.linalg.LinAlgError:
         raise ValueError(f"{name} is not positive definite") from None
+    # That reads one triangle, and rounding can take a singular matrix through it.
+    sd = np.sqrt(np.diagonal(values, axis1=-2, axis2=-1))
+    skew = np.abs(values - values.mT) / sd[..., None] / sd[..., None, :]
+    that(skew.max(initial=0) < 1e-3, f"{name} is not symmetric")
+    that(np.linalg.slogdet(values).sign.all(), f"{name} is singular")
 
 
 def labels(name: str, values: Collection[Hashable], least: int = 1) -> None:

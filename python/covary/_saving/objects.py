@@ -30,6 +30,8 @@ def build(cls: Any, state: dict[str, Any]) -> Any:
             continue
         if name in state and not _is_a(state[name], hint):
             raise ValueError(f"the {name} of a {cls.__name__} is of the wrong type")
+        if name in state and hint is float:
+            state[name] = float(state[name])
         if not (name in state or hasattr(cls, name) or name in getattr(cls, "_OPTIONAL", ())):
             raise ValueError(f"a {cls.__name__} lacks its {name}")
     for name in state.keys() - parameters.keys() - _hints(cls).keys():
