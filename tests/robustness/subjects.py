@@ -1,121 +1,18 @@
 """Every public function and estimator that reads data, behind one call: numbers from (X, y)."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import functools
 
 import covary
+import covary.plugins
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
-from covary import r_compat
-from covary.r_compat import stochtree
+from covary import sampler
+from models import CHAINS, MODELS, Subject, as_pandas, joined
+from r_subjects import R_SUBJECTS
 from scipy import stats
-
-CHAINS = {"n_chains": 2, "n_warmup": 30, "n_draws": 15, "random_state": 0}
-FOREST = CHAINS | {"n_trees": 8, "thin": 1}
-
-
-def data(n_rows=60, n_columns=3):
-    """X holds whole numbers, which every numeric type keeps exactly."""
-    rng = np.random.default_rng(n_rows)
-    X = np.argsort(rng.random((n_rows, n_columns)), axis=0) + 1.0
-    return X, 4 * X[:, 0] / n_rows + 0.3 * rng.normal(size=n_rows)
-
-
-def frame(X):
-    return pd.DataFrame(X).add_prefix("c")
-
-
-def _arm(X):
-    return np.arange(len(X)) % 2
-
-
-@dataclass(frozen=True)
-class Model:
-    """An estimator. A classifier is told whether y is above its median."""
-
-    kind: type
-    settings: dict
-    trees: bool = False
-
-    @property
-    def classifies(self):
-        return hasattr(self.kind, "predict_proba")
-
-    def build(self, **changes):
-        known = self.kind().get_params()
-        return self.kind(**self.settings | {k: v for k, v in changes.items() if k in known})
-
-    def given(self, X):
-        if self.kind is not covary.BCFRegressor:
-            return {}
-        return {"treatment": _arm(X), "propensity": np.full(len(X), 0.5)}
-
-    def target(self, y):
-        """What is not a finite number is left for the estimator to judge."""
-        if not self.classifies or not len(y):
-            return y
-        values = np.asarray(y, float)
-        return np.where(np.isfinite(values), values > np.nanmedian(values), values)
-
-    def fit(self, X, y, model=None, **extra):
-        model = self.build() if model is None else model
-        return model.fit(X, self.target(y), **self.given(X) | extra)
-
-    def mean(self, model, X):
-        if self.classifies:
-            return model.predict_proba(X)[:, 1]
-        return model.predict(X, **self.given(X))
-
-    def draws(self, model, X):
-        if not hasattr(model, "predict_draws"):
-            return self.mean(model, X)
-        return model.predict_draws(X, **self.given(X))
-
-    def __call__(self, X, y, n_jobs=1):
-        return self.mean(self.fit(X, y, self.build(n_jobs=n_jobs)), X)
-
-
-MODELS = {
-    "BARTRegressor": Model(covary.BARTRegressor, FOREST, True),
-    "BARTRegressor, grown": Model(
-        covary.BARTRegressor, FOREST | {"method": "grow", "n_warmup": 3, "n_draws": 5}, True
-    ),
-    "BARTClassifier": Model(covary.BARTClassifier, FOREST, True),
-    "BCFRegressor": Model(covary.BCFRegressor, FOREST | {"n_effect_trees": 4}, True),
-    "MultiBoostRegressor": Model(
-        covary.MultiBoostRegressor,
-        {"n_trees": 25, "learning_rate": 0.3, "min_samples_leaf": 5, "random_state": 0},
-        True,
-    ),
-    "BayesianLinearRegression": Model(covary.BayesianLinearRegression, CHAINS),
-    "BayesianLogisticRegression": Model(covary.BayesianLogisticRegression, CHAINS),
-    "SpikeSlabRegressor": Model(covary.SpikeSlabRegressor, CHAINS),
-    "CurdsAndWheyRegressor": Model(covary.CurdsAndWheyRegressor, {}),
-}
-
-
-@dataclass(frozen=True)
-class Subject:
-    """``traits`` says what holds for the answer.
-
-    X, y: it reads that input. "X units", "y units": it changes with them. "y scale": it is in
-    y's units. "y gaps": y may have NaN. "ranks y": y may be infinite. "NaN": it passes NaN on.
-    "labels": X may hold categories. "threads": it takes n_jobs. "pandas only": as it says.
-    """
-
-    call: Callable
-    traits: str
-
-    def has(self, trait):
-        return trait in self.traits.split(", ")
-
-    def __call__(self, X, y, **options):
-        result = self.call(X, y, **options)
-        result = getattr(result, "table", result)
-        if isinstance(result, pd.DataFrame):
-            result = result.select_dtypes("number")
-        return np.asarray(result, float)
 
 
 def _on_table(function, traits="X", **fixed):
@@ -158,27 +55,6 @@ def _imputed(method):
     return Subject(call, "X, threads")
 
 
-def _stochtree(fit, *forests):
-    def call(X, y):
-        run = {"num_gfr": 2, "num_mcmc": 10, "general_params": {"random_seed": 0}}
-        sizes = {f"{forest}_forest_params": {"num_trees": 8} for forest in forests}
-        inputs = (X, y) if fit is stochtree.bart else (X, _arm(X), y, np.full(len(X), 0.5))
-        return fit(*inputs, **run, **sizes).y_hat_train.mean(axis=1)
-
-    return Subject(call, "X, y, y scale, labels")
-
-
-def _mvtb(X, y):
-    fit = r_compat.mvtboost.mvtb(y, X, n_trees=10, seednum=1)
-    return r_compat.predict(fit, newdata=X)
-
-
-def _stan_glm(X, y):
-    table = frame(X).assign(y=y) if isinstance(X, np.ndarray) else X.assign(y=y)
-    fit = r_compat.rstanarm.stan_glm("y ~ .", data=table, chains=2, iter=40, seed=1)
-    return r_compat.rstanarm.posterior_epred(fit).mean(axis=0)
-
-
 def _simulator(X, y):
     return covary.calibrate_simulator(
         lambda x, level: np.full(x, level), len(y), y, {"level": 1.0}, observation_variance=0
@@ -206,9 +82,72 @@ def _scored_classes(score, **fixed):
     return Subject(call, "y")
 
 
-def _fit_copula_as_r(X, y):
-    family = r_compat.copula.normalCopula(dim=np.shape(X)[1])
-    return r_compat.coef(r_compat.copula.fitCopula(family, r_compat.copula.pobs(X)))
+def _curve(X, y):
+    labels = MODELS["BARTClassifier"].target(y)
+    return covary.CalibrationCurve.from_predictions(labels, np.linspace(0, 1, len(X)))
+
+
+def _pairs(X, y):
+    try:
+        grid = covary.plot_pairs(as_pandas(np.asarray(X)).iloc[:, :2] if _is_wide(X) else X)
+        return [bar.get_height() for ax in grid.diagonal() for bar in ax.patches][:20]
+    finally:
+        plt.close("all")
+
+
+def _is_wide(X):
+    """A plot of many pairs is slow."""
+    return np.shape(X)[1] > 3
+
+
+def _density(family, *parameters):
+    def call(X, y):
+        copula, u = family(*parameters, dim=np.shape(X)[1]), covary.pobs(X)
+        return joined(copula.logpdf(u), copula.rosenblatt(u))
+
+    return Subject(call, "X")
+
+
+def _joint(X, y):
+    copula = covary.ClaytonCopula(2, np.shape(X)[1])
+    joint = covary.JointDistribution(copula, stats.norm(30, 20))
+    return joined(joint.logpdf(X), joint.cdf(X))
+
+
+_PARTS = [
+    sampler.MeanForest(sampler.Trees(4), 0.25),
+    sampler.Noise(1, sampler.CovariancePrior(2, 1)),
+]
+
+
+def _sampled(X, y, n_jobs=1):
+    data = sampler.Data.read(X, y)
+    trace = sampler.sample(data, _PARTS, sampler.Chains(2, 5, 3, 1, 0, n_jobs))
+    return trace.parts[0].predict(data)
+
+
+def _stepped(X, y):
+    data = sampler.Data.read(X, y)
+    forest = sampler.Chain(data, random_state=0).add(_PARTS[0])
+    forest.update(grow=True)
+    return forest.current().predict(data, X)
+
+
+def _accessor(method):
+    return lambda X, y: getattr(as_pandas(X).covary, method)()
+
+
+def as_polars(X):
+    return pl.from_pandas(X) if isinstance(X, pd.DataFrame) else pl.DataFrame(X.astype(float))
+
+
+def _expression(method):
+    return lambda X, y: as_polars(X).select(getattr(pl.all().covary, method)())
+
+
+def _polars_xi(X, y):
+    table = pl.DataFrame({"y": pl.Series(np.asarray(y))}).with_row_index("x")
+    return table.select(pl.col("x").covary.xi("y"))
 
 
 _SUMMARY = "labels, X units, y units"
@@ -272,15 +211,48 @@ SUBJECTS = {
     "fit_ar": Subject(lambda X, y: covary.fit_ar(y, 1).process.coef, "y, y gaps"),
     "correlogram": Subject(lambda X, y: covary.correlogram(y), "y, y gaps"),
     "calibrate_simulator": Subject(_simulator, "y, y gaps, y units"),
-    "stochtree.bart": _stochtree(stochtree.bart, "mean"),
-    "stochtree.bcf": _stochtree(stochtree.bcf, "prognostic", "treatment_effect"),
-    "copula.fitCopula": Subject(_fit_copula_as_r, "X"),
-    "mvtboost.mvtb": Subject(_mvtb, "X, y, y scale, labels"),
-    "XICOR.xicor": Subject(
-        lambda X, y: r_compat.XICOR.xicor(np.arange(len(X)), y), "y, y gaps, ranks y"
+    "plot_pairs": Subject(_pairs, "X, costly"),
+    "pool": Subject(lambda X, y: covary.pool(X, np.ones(np.shape(X))).estimate, "X, X units"),
+    "EmpiricalMargin": Subject(
+        lambda X, y: covary.EmpiricalMargin(y, discrete=False).ppf([0.1, 0.5]), "y, y gaps, y scale"
     ),
-    "rstanarm.stan_glm": Subject(_stan_glm, "X, y, y scale, y gaps, labels, pandas only"),
+    "JointDistribution": Subject(_joint, "X, X units"),
+    **{
+        family.__name__: _density(family, *parameters)
+        for family, *parameters in [
+            (covary.AliMikhailHaqCopula, 0.5),
+            (covary.ClaytonCopula, 2),
+            (covary.FrankCopula, 5),
+            (covary.GaussianCopula, 0.5),
+            (covary.GumbelCopula, 2),
+            (covary.IndependenceCopula,),
+            (covary.JoeCopula, 2),
+            (covary.StudentCopula, 0.5),
+        ]
+    },
+    "copulas.RotatedCopula": _density(lambda dim: covary.GumbelCopula(2, dim).rotated()),
+    "ARProcess": Subject(
+        lambda X, y: covary.ARProcess(0.5).log_likelihood(y), "y, y gaps, y units"
+    ),
+    "CalibrationCurve": Subject(_curve, "y"),
+    "PITHistogram": _scored(
+        functools.partial(covary.PITHistogram.from_predictions, random_state=0)
+    ),
+    "check_residuals, plain": Subject(lambda X, y: covary.check_residuals(y), "y, y gaps, y units"),
+    "sampler.sample": Subject(_sampled, "X, y, y units, labels, threads", "Data"),
+    "sampler.Chain": Subject(_stepped, "X, y, y units, labels"),
+    **{
+        f"plugins.{library}.{method}": Subject(plugin(method), "X, NaN, pandas only")
+        for library, plugin in (("pandas", _accessor), ("polars", _expression))
+        for method in ("rank", "pobs")
+    },
+    "plugins.pandas.dependence": Subject(_accessor("dependence"), "X, pandas only"),
+    "plugins.pandas.xi": Subject(
+        lambda X, y: pd.Series(np.arange(len(X))).covary.xi(y), "y, y gaps, ranks y"
+    ),
+    "plugins.polars.xi": Subject(_polars_xi, "y, y gaps, ranks y, NaN"),
 }
+SUBJECTS |= {f"r_compat.{name}": subject for name, subject in R_SUBJECTS.items()}
 
 
 def each_subject(*traits, without=()):

@@ -3,18 +3,24 @@
 import inspect
 import re
 import tracemalloc
+import warnings
 
 import covary
 import numpy as np
 import pandas as pd
 import pytest
+from covary.r_compat import predict
+from covary.r_compat.rstanarm import posterior_epred
+from models import MODELS, data, frame
 from numpy.testing import assert_allclose, assert_array_equal
-from subjects import MODELS, data, each_model, each_subject, frame
+from r_subjects import bart, bcf, mvtb, stan_glm
+from subjects import each_model, each_subject
 
 NOT_OURS = re.compile(
     "broadcast|zero-size|empty sequence|reshape array|infs or NaNs|Singular|converge$|out of bounds"
     "|positive definite$|must match exactly|Shape of passed|Length of values|convert float|domain"
 )
+NAMES_Y = r"(?i)\b(y|y_train|fit|fhat|outcome|values|residuals)\b|X has 60 rows, but 59"
 
 
 def with_value(array, index, value):
@@ -45,6 +51,7 @@ def degenerate_cases():
 
 @each_subject()
 def test_degenerate_data_gets_numbers_or_an_error_of_our_own(subject, recwarn):
+    warnings.simplefilter("always")
     faults = []
     for name, (X, y) in degenerate_cases().items():
         recwarn.clear()
@@ -67,7 +74,7 @@ def test_a_bad_outcome_is_named(subject):
     bad += [] if subject.has("ranks y") else [with_value(y, 3, np.inf)]
     bad += [y[:-1]] if subject.has("X") and not subject.has("pandas only") else []
     for outcome in bad:
-        with pytest.raises(ValueError, match=r"(?i)\b(y|y_train|fit)\b|X has 60 rows, but 59"):
+        with pytest.raises(ValueError, match=NAMES_Y):
             subject(X, outcome)
     assert np.isfinite(subject(X, y)).all()
 
@@ -128,6 +135,65 @@ def test_weights_count_and_a_zero_removes_its_row(model):
     assert_allclose(model.mean(removed, X), model.mean(model.fit(X, y), X), 1e-9)
     with pytest.raises(ValueError, match="sample_weight is negative"):
         model.fit(X, y, sample_weight=X[:, 0] - 2)
+
+
+WEIGHTED = {
+    **{
+        name: lambda X, y, w, model=model: model.mean(model.fit(X, y, sample_weight=w), X)
+        for name, model in MODELS.items()
+        if takes_weights(model) and not model.classifies
+    },
+    "bart": lambda X, y, w: bart(X, y, observation_weights=w).y_hat_train.mean(axis=1),
+    "bcf": lambda X, y, w: bcf(X, y, observation_weights=w).y_hat_train.mean(axis=1),
+    "mvtb": lambda X, y, w: predict(mvtb(X, y, w=w, n_trees=25, shrinkage=0.3), newdata=X).ravel(),
+    "stan_glm": lambda X, y, w: posterior_epred(stan_glm(X, y, weights=w)).mean(axis=0),
+}
+
+
+@pytest.mark.parametrize("name", WEIGHTED)
+def test_extreme_weights_give_a_sound_fit_or_an_error_that_names_them(name):
+    X, y = data(300)
+    truth, first, faults = 4 * X[:, 0] / 300, np.arange(300) == 0, []
+    # The heavy row is as precise as its weight says.
+    y[0] = truth[0]
+    cases = {f"all {size:g}": np.full(300, size) for size in (1e6, 1e308)}
+    cases |= {f"one {size:g}": np.where(first, size, 1) for size in (1e-300,)}
+    for case, weights in cases.items():
+        try:
+            error = np.std(WEIGHTED[name](X, y, weights) - truth)
+            faults += [] if error < 0.5 else [f"{case}: the error is {error:.2f}"]
+        except Exception as refusal:
+            if type(refusal) is not ValueError or not re.search(r"weight|\bw\b", str(refusal)):
+                faults.append(f"{case}: {refusal!r}")
+    assert not faults, "\n".join(faults)
+
+
+def test_gains_that_overflow_give_no_influence():
+    X, y = data()
+    with np.errstate(over="ignore"):
+        fit = MODELS["MultiBoostRegressor"].fit(X, y * 1e50, sample_weight=np.full(60, 1e250))
+    with pytest.raises(ValueError, match="rescale y or sample_weight"):
+        fit.relative_influence()
+
+
+def test_a_count_that_would_swamp_all_other_rows_is_refused():
+    X, y = data()
+    with pytest.raises(ValueError, match="sample_weight counts rows"):
+        MODELS["BayesianLogisticRegression"].fit(X, y, sample_weight=np.where(y > 3, 1e20, 1))
+
+
+@each_model()
+def test_a_fit_to_degenerate_data_can_be_loaded(model, tmp_path):
+    n_fits = 0
+    for X, y in degenerate_cases().values():
+        try:
+            fit = model.fit(X, y)
+        except ValueError:
+            continue
+        fit.save(tmp_path / "fit")
+        assert_array_equal(model.mean(covary.load(tmp_path / "fit"), X), model.mean(fit, X))
+        n_fits += 1
+    assert n_fits > 5
 
 
 @each_model(lambda model: model.settings and "method" not in model.settings)

@@ -10,8 +10,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from models import data, frame
 from numpy.testing import assert_allclose, assert_array_equal
-from subjects import data, each_model, each_subject, frame
+from subjects import each_model, each_subject
 
 
 def read_only(array):
@@ -134,6 +135,16 @@ def test_a_fit_on_any_threads_draws_the_same_after_any_trip(model, tmp_path):
     ]
     for other in copies:
         assert_array_equal(model.draws(other, X), expected)
+
+
+@each_model()
+def test_a_fit_keeps_no_view_of_its_data(model):
+    X, y = data()
+    table, outcome = np.asfortranarray(X), y.copy()
+    fit = model.fit(table, outcome)
+    before = pickle.dumps(fit)
+    table[:], outcome[:] = 0, 0
+    assert pickle.dumps(fit) == before
 
 
 @pytest.mark.parametrize("shape", [(1, 700), (65, 700), (129, 513), (40_000, 1), (12_000, 3)])

@@ -11,8 +11,9 @@ import covary
 import numpy as np
 import pytest
 from covary import _checks, r_compat
+from models import MODELS, data
 from numpy.testing import assert_array_equal
-from subjects import MODELS, SUBJECTS, data, each_model
+from subjects import SUBJECTS, each_model
 
 ENDLESS = {"n_warmup": 10**9, "progress": False}
 X, Y = data(200)
@@ -121,10 +122,7 @@ def test_ctrl_c_stops_a_long_call(call):
 
 
 def test_everything_gives_the_same_when_it_all_runs_at_once():
-    # xicor and mvtb draw from R's one stream.
-    calls = [
-        call for name, call in SUBJECTS.items() if name not in ("XICOR.xicor", "mvtboost.mvtb")
-    ]
+    calls = [one for one in SUBJECTS.values() if not (one.has("R's stream") or one.has("costly"))]
     expected = [call(X, Y) for call in calls]
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(lambda call: call(X, Y), [c for c in calls for _ in range(2)]))

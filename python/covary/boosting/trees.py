@@ -72,6 +72,8 @@ def influence(
 ) -> pd.DataFrame:
     """The gains of each predictor's splits, summed: a row a predictor, a column an outcome."""
     sums = [np.bincount(*model.splits(n_trees)[1:], len(predictors)) for model in models]
+    if not np.isfinite(sums).all():
+        raise ValueError("the trees' gains are too large to add up: rescale y or sample_weight")
     return pd.DataFrame(np.column_stack(sums), predictors, outcomes, dtype=float)
 
 
