@@ -1,12 +1,14 @@
 //! The candidate cuts of one node, each with its marginal likelihood.
 
+use std::ops::Add;
+
 use super::{
     histogram::{Quad, Tallier},
     prior::{TreePrior, up_to},
 };
 use crate::{
     data::{Bins, MISSING},
-    greedy::{CodeTest, Split},
+    greedy::{LevelOrder, Split, Sums, last_before, occupied, scan},
     leaf::Leaf,
     random::{Rng, below},
 };
@@ -14,23 +16,43 @@ use crate::{
 /// Scores are padded to a multiple of this.
 pub const LANES: usize = 16;
 
-/// One column's cuts with the missing rows on one side: a cut follows each of some codes in order.
+/// One column's cuts with the missing rows on one side.
 #[derive(Clone, Copy, Debug)]
 struct Run {
     candidate: usize,
     missing_left: bool,
-    /// The first cut follows this many observed codes, and each next one `stride` more.
+    /// Of the cuts that the scan offers, the first that is taken, and the step to each next one.
     first: usize,
     stride: usize,
     /// The position after its last cut in [`Cuts::scores`].
     end: usize,
 }
 
+/// One plane's statistics, beside the count that only plane 0 holds.
+#[derive(Clone, Copy, Default)]
+struct Counted(f32, Quad);
+
+impl Add for Counted {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0, self.1 + other.1)
+    }
+}
+
+impl Sums for Counted {
+    #[inline(always)]
+    fn count(&self) -> f64 {
+        self.0.into()
+    }
+}
+
 /// A node's view of the data.
 #[derive(Clone, Copy)]
 pub struct NodeData<'a> {
     pub prior: &'a TreePrior,
-    pub tallier: &'a Tallier,
+    pub tallier: &'a Tallier<'a>,
     pub histogram: &'a [Quad],
     pub count: u32,
     pub stats: &'a [f64],
@@ -39,8 +61,8 @@ pub struct NodeData<'a> {
 impl NodeData<'_> {
     #[inline(always)]
     fn bins(&self, plane: usize, candidate: usize) -> &[Quad] {
-        let start = plane * self.tallier.plane_len() + self.tallier.starts[candidate];
-        &self.histogram[start..][..=self.prior.column(self.column(candidate)).n_bins() as usize]
+        let layout = &self.tallier.layout;
+        &self.histogram[plane * layout.n_bins()..][layout.bins(candidate)]
     }
 
     #[inline(always)]
@@ -57,6 +79,32 @@ impl NodeData<'_> {
     fn stat(&self, candidate: usize, code: u32, stat: usize) -> f32 {
         self.bins((stat + 1) / 4, candidate)[code as usize].0[(stat + 1) % 4]
     }
+
+    /// Scans one plane of a column, where `order` has been set if the column has levels.
+    #[inline(always)]
+    fn scan(
+        &self,
+        (plane, candidate, missing_left): (usize, usize, bool),
+        order: &LevelOrder,
+        mut visit: impl FnMut(usize, Quad, bool),
+    ) {
+        let (bins, counts) = (self.bins(plane, candidate), self.bins(0, candidate));
+        let counted = |(count, &bin): (&Quad, &Quad)| Counted(count.0[0], bin);
+        let of_code = |&code: &u32| counted((&counts[code as usize], &bins[code as usize]));
+        let start = if missing_left { of_code(&MISSING) } else { Counted::default() };
+        let (n_rows, min_rows) = (self.count.into(), self.prior.min_leaf as usize);
+        let visit = |position, left: Counted, is_cut| visit(position, left.1, is_cut);
+        match self.has_levels(candidate) {
+            true => scan(order.codes.iter().map(of_code), start, n_rows, min_rows, visit),
+            false => scan(
+                counts[1..].iter().zip(&bins[1..]).map(counted),
+                start,
+                n_rows,
+                min_rows,
+                visit,
+            ),
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -68,7 +116,7 @@ pub struct Cuts {
     runs: Vec<Run>,
     /// Each statistic of each cut's left side, and then stale values.
     left: Vec<Vec<f32>>,
-    order: Vec<u32>,
+    order: LevelOrder,
     totals: Vec<Quad>,
 }
 
@@ -81,9 +129,7 @@ impl Cuts {
         self.scores.clear();
         self.weight = 0.0;
         for candidate in 0..node.tallier.candidates.len() {
-            if node.has_levels(candidate) {
-                self.put_in_order(node, leaf, candidate);
-            }
+            self.order_levels(node, leaf, candidate);
             self.add_run(node, candidate, false, grid, rng);
             if node.bins(0, candidate)[MISSING as usize].0[0] > 0.0 {
                 self.add_run(node, candidate, true, grid, rng);
@@ -109,26 +155,17 @@ impl Cuts {
         }
     }
 
-    /// Lists the observed codes that occur; levels go in the order of their likely values.
+    /// If the column has levels, puts them in the order of their likely values.
     #[inline(always)]
-    fn put_in_order(&mut self, node: NodeData, leaf: &impl Leaf, candidate: usize) {
-        let bins = node.bins(0, candidate);
-        self.order.resize(bins.len(), 0);
-        let mut n_codes = 0;
-        for (code, bin) in (1..).zip(&bins[1..]) {
-            self.order[n_codes] = code;
-            n_codes += usize::from(bin.0[0] > 0.0);
-        }
-        self.order.truncate(n_codes);
+    fn order_levels(&mut self, node: NodeData, leaf: &impl Leaf, candidate: usize) {
         if node.has_levels(candidate) {
-            let [above, under] = leaf.tendency();
-            let key =
-                |&code: &u32| node.stat(candidate, code, above) / node.stat(candidate, code, under);
-            self.order.sort_by(|a, b| key(a).total_cmp(&key(b)));
+            let (bins, [above, under]) = (node.bins(0, candidate), leaf.tendency());
+            let key = |code| node.stat(candidate, code, above) / node.stat(candidate, code, under);
+            self.order.sort(occupied(bins), bins.len(), |code| key(code).into());
         }
     }
 
-    /// Sets `totals[i]` to one plane's sums over the first `i` codes that occur, and counts those.
+    /// Sets `totals[i]` to one plane's sums on the left of cut `i`, and counts the cuts.
     #[inline(always)]
     fn accumulate(
         &mut self,
@@ -137,25 +174,14 @@ impl Cuts {
         candidate: usize,
         missing_left: bool,
     ) -> usize {
-        let (bins, counts) = (node.bins(plane, candidate), node.bins(0, candidate));
-        if self.totals.len() < bins.len() {
-            self.totals.resize(bins.len(), Quad::default());
-        }
-        let (totals, mut n_codes) = (self.totals.as_mut_slice(), 0);
-        let mut total = if missing_left { bins[MISSING as usize] } else { Quad::default() };
-        if node.has_levels(candidate) {
-            for (before, &code) in totals.iter_mut().zip(&self.order) {
-                *before = total;
-                total += bins[code as usize];
-            }
-            return self.order.len();
-        }
-        for (&bin, count) in bins[1..].iter().zip(&counts[1..]) {
-            totals[n_codes] = total;
-            n_codes += usize::from(count.0[0].to_bits() != 0);
-            total += bin;
-        }
-        n_codes
+        let n_codes = node.bins(0, candidate).len();
+        self.totals.resize(self.totals.len().max(n_codes), Quad::default());
+        let (totals, mut n_cuts) = (self.totals.as_mut_slice(), 0);
+        node.scan((plane, candidate, missing_left), &self.order, |_, left, is_cut| {
+            totals[n_cuts] = left;
+            n_cuts += usize::from(is_cut);
+        });
+        n_cuts
     }
 
     #[inline(always)]
@@ -167,17 +193,13 @@ impl Cuts {
         grid: usize,
         rng: &mut Rng,
     ) {
-        let n_codes = self.accumulate(node, 0, candidate, missing_left);
-        let (fewest, most) =
-            (node.prior.min_leaf as f32, (node.count - node.prior.min_leaf) as f32);
-        let start = self.totals[..n_codes].partition_point(|total| total.0[0] < fewest);
-        let end = self.totals[..n_codes].partition_point(|total| total.0[0] <= most);
+        let end = self.accumulate(node, 0, candidate, missing_left);
         let share = node.prior.shares[node.tallier.candidates[candidate]];
-        if start >= end || share < f64::MIN_POSITIVE {
+        if end == 0 || share < f64::MIN_POSITIVE {
             return;
         }
-        let stride = (end - start).div_ceil(grid);
-        let first = start + below(rng, stride);
+        let stride = end.div_ceil(grid);
+        let first = below(rng, stride);
         let n_cuts = (end - first).div_ceil(stride);
         for stat in 0..self.left.len() {
             if (stat + 1) % 4 == 0 {
@@ -202,16 +224,22 @@ impl Cuts {
         let index = self.runs.partition_point(|run| run.end <= cut);
         let start = index.checked_sub(1).map_or(0, |before| self.runs[before].end);
         let Run { candidate, missing_left, first, stride, .. } = self.runs[index];
-        self.put_in_order(node, leaf, candidate);
-        let (left, right) = self.order.split_at(first + (cut - start) * stride);
-        let column = node.column(candidate);
-        let test = match (&node.prior.column(column).bins, left.last()) {
-            (Bins::Levels(_), _) => {
-                CodeTest::Among(left.iter().map(|&code| code as usize - 1).collect())
+        let (mut n_ahead, mut n_left) = (1 + first + (cut - start) * stride, 0);
+        self.order_levels(node, leaf, candidate);
+        node.scan((0, candidate, missing_left), &self.order, |position, _, is_cut| {
+            if n_ahead > 0 {
+                (n_ahead, n_left) = (n_ahead - usize::from(is_cut), position);
             }
-            (_, None) => up_to(MISSING),
-            (_, Some(&last)) => up_to(last + below(rng, (right[0] - last) as usize) as u32),
+        });
+        let test = if node.has_levels(candidate) {
+            self.order.first(n_left)
+        } else {
+            let next = n_left as u32 + 1;
+            match last_before(node.bins(0, candidate), next) {
+                MISSING => up_to(MISSING),
+                last => up_to(last + below(rng, (next - last) as usize) as u32),
+            }
         };
-        Split { column, test, missing_left }
+        Split { column: node.column(candidate), test, missing_left }
     }
 }

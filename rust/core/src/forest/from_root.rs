@@ -4,13 +4,13 @@
 use super::{
     Forest,
     cuts::{Cuts, LANES, NodeData},
-    histogram::{Histogram, Tallier, subtract},
+    histogram::{Histogram, Tallier},
     prior::TreePrior,
     tree::{Node, Tree},
 };
 use crate::{
     Result,
-    greedy::Split,
+    greedy::{Split, subtract},
     leaf::{Leaf, Sets, Shifts},
     random::{Rng, below, uniform},
     run::Control,
@@ -32,7 +32,7 @@ struct Grower<'a, L> {
     rng: &'a mut Rng,
     control: &'a Control,
     settings: GrowthSettings,
-    tallier: Tallier,
+    tallier: Tallier<'a>,
     cuts: Cuts,
     shifts: Shifts,
 }
@@ -47,8 +47,8 @@ impl Forest {
         control: &Control,
     ) -> Result<()> {
         let Self { prior, trees, masks, .. } = self;
-        let (tallier, cuts, shifts) =
-            (Tallier::default(), Cuts::default(), Shifts::new(leaf.dim()));
+        let tallier = Tallier::new(masks.n_rows(), leaf.n_stats());
+        let (cuts, shifts) = (Cuts::default(), Shifts::new(leaf.dim()));
         let mut grower =
             Grower { prior, masks, leaf, rng, control, settings, tallier, cuts, shifts };
         trees.iter_mut().try_for_each(|tree| {
@@ -74,8 +74,7 @@ impl<L: Leaf> Grower<'_, L> {
             || self.tallier.prepare(self.prior, self.leaf),
         );
         let rows = (Masks::ALL, self.masks.n_rows() as u32);
-        let histogram =
-            self.can_split(rows.1, 0).then(|| self.tallier.tally(self.prior, self.masks, rows.0));
+        let histogram = self.can_split(rows.1, 0).then(|| self.tallier.tally(self.masks, rows.0));
         self.grow(tree, rows, 0, histogram);
         tree.relink();
 
@@ -135,11 +134,8 @@ impl<L: Leaf> Grower<'_, L> {
 
         let children = [(halves.left, halves.n_left), (halves.right, rows.1 - halves.n_left)];
         let small = usize::from(children[1].1 < children[0].1);
-        let smaller = self.tallier.tally(self.prior, self.masks, children[small].0);
-        self.masks.simd().vectorise(
-            #[inline(always)]
-            || subtract(&mut larger, &smaller),
-        );
+        let smaller = self.tallier.tally(self.masks, children[small].0);
+        subtract(&mut larger, &smaller);
         let histograms = if small == 0 { [smaller, larger] } else { [larger, smaller] };
         for (child, histogram) in children.into_iter().zip(histograms) {
             if self.can_split(child.1, depth + 1) {

@@ -1,15 +1,20 @@
-//! Greedy tree growing and boosting.
+//! What every grower of trees from the root shares, and boosting.
 //!
-//! A grower keeps its rows in a [`Partition`], sums a node's rows by code in a [`Tally`], judges
-//! the cuts that [`scan`] offers, and applies the [`Split`] that it likes.
+//! A grower keeps its rows in a [`Partition`], adds a node's [`Moments`] into the bins of a
+//! [`Layout`], puts levels in a [`LevelOrder`], judges the cuts that [`scan`] offers, and applies
+//! the [`Split`] that it likes.
 
 pub mod boost;
+mod histogram;
 mod partition;
 mod scan;
 mod split;
-mod tally;
+mod sums;
+#[cfg(test)]
+mod tests;
 
+pub use histogram::{Layout, subtract};
 pub use partition::{Partition, stable_partition};
-pub use scan::{Moments, Sums, scan};
+pub use scan::{LevelOrder, last_before, occupied, scan};
 pub use split::{CodeTest, Split};
-pub use tally::{Candidate, Tally};
+pub use sums::{Moments, Sums};

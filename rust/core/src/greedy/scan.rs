@@ -1,70 +1,73 @@
-//! The walk over a node's candidate cuts.
+//! The walk over a node's candidate cuts in one column.
 
-use std::ops::{Add, Sub};
+use super::{CodeTest, Sums};
+use crate::{data::MISSING, rank::key_of};
 
-/// What a grower sums over rows. The default is the sum over no rows.
-pub trait Sums: Copy + Default + Add<Output = Self> + Sub<Output = Self> {
-    /// The number of rows.
-    fn count(&self) -> f64;
-}
-
-/// A count of rows, then `N - 1` sums of the caller's choosing.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(align(16))]
-pub struct Moments<const N: usize>(pub [f64; N]);
-
-impl<const N: usize> Default for Moments<N> {
-    fn default() -> Self {
-        Self([0.0; N])
-    }
-}
-
-impl<const N: usize> Add for Moments<N> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn add(self, other: Self) -> Self {
-        Self(std::array::from_fn(|i| self.0[i] + other.0[i]))
-    }
-}
-
-impl<const N: usize> Sub for Moments<N> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn sub(self, other: Self) -> Self {
-        Self(std::array::from_fn(|i| self.0[i] - other.0[i]))
-    }
-}
-
-impl<const N: usize> Sums for Moments<N> {
-    #[inline(always)]
-    fn count(&self) -> f64 {
-        self.0[0]
-    }
-}
-
-/// Calls `visit(bin, left, right)` for the cut after each bin that leaves `min_rows` on each side.
+/// Calls `visit(position, left, is_cut)` before each bin where both sides have `min_rows` of the
+/// node's `n_rows`. It is a cut if that bin holds rows; a visitor can test this last, or not branch.
 ///
-/// `start` is on the left of every cut, and `total` is the sum of both sides.
+/// `start` is left of every bin. If it holds the missing rows, they go left, and the first cut
+/// parts them from all the others. If it is empty, they go right.
 #[inline(always)]
 pub fn scan<S: Sums>(
-    bins: &[S],
+    bins: impl IntoIterator<Item = S>,
     start: S,
-    total: S,
+    n_rows: f64,
     min_rows: usize,
-    mut visit: impl FnMut(usize, S, S),
+    mut visit: impl FnMut(usize, S, bool),
 ) {
     let fewest = min_rows.max(1) as f64;
-    let most = total.count() - fewest;
-    let mut left = start;
-    for (position, &bin) in bins.iter().enumerate() {
-        left = left + bin;
+    let (most, mut left) = (n_rows - fewest, start);
+    for (position, bin) in bins.into_iter().enumerate() {
         if left.count() > most {
             break;
         }
         if left.count() >= fewest {
-            visit(position, left, total - left);
+            visit(position, left, bin.count() > 0.0);
         }
+        left = left + bin;
+    }
+}
+
+/// The observed codes that hold rows, from a column's bins, the missing one first.
+#[inline(always)]
+pub fn occupied<S: Sums>(bins: &[S]) -> impl DoubleEndedIterator<Item = u32> {
+    (1..bins.len() as u32).filter(|&code| bins[code as usize].count() > 0.0)
+}
+
+/// The last observed code before `next` that holds rows, or [`MISSING`].
+pub fn last_before<S: Sums>(bins: &[S], next: u32) -> u32 {
+    occupied(&bins[..next as usize]).next_back().unwrap_or(MISSING)
+}
+
+/// A category's codes in the order of their likely values, which a scan takes as if they were bins.
+#[derive(Clone, Debug, Default)]
+pub struct LevelOrder {
+    pub codes: Vec<u32>,
+    keyed: Vec<u64>,
+}
+
+impl LevelOrder {
+    /// Sorts codes below `n_codes` by rising key, and then by code.
+    ///
+    /// The code takes the place of the key's last bits, because single words sort fastest.
+    #[inline(always)]
+    pub fn sort(
+        &mut self,
+        codes: impl Iterator<Item = u32>,
+        n_codes: usize,
+        key: impl Fn(u32) -> f64,
+    ) {
+        let low = n_codes.next_power_of_two() as u64 - 1;
+        self.keyed.clear();
+        self.keyed.extend(codes.map(|code| key_of(key(code)) & !low | u64::from(code)));
+        self.keyed.sort_unstable();
+        self.codes.clear();
+        self.codes.extend(self.keyed.iter().map(|keyed| (keyed & low) as u32));
+    }
+
+    /// The test that sends the first `count` levels left.
+    pub fn first(&self, count: usize) -> CodeTest {
+        CodeTest::Among(self.codes[..count].iter().map(|&code| code as usize - 1).collect())
     }
 }

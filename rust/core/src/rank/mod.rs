@@ -12,6 +12,7 @@ mod xi;
 
 pub use matrix::{Measure, dependence};
 pub use nearest::nearest;
+pub(crate) use sort::key_of;
 pub use ties::{Ranking, Scale, Ties};
 pub use xi::Xi;
 

@@ -7,7 +7,10 @@ use super::{
     ranked::{Entry, Ranked},
     target::{Moments, PerOutcome, Target},
 };
-use crate::data::MISSING;
+use crate::{
+    data::MISSING,
+    greedy::{self, LevelOrder, scan},
+};
 
 /// A split, small enough to keep for every column. [`Scanner::route`] turns it into a question.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,7 +56,6 @@ struct Level {
     count: u32,
     /// Where its sums start.
     at: usize,
-    mean: f64,
 }
 
 pub(super) struct Scanner<'a> {
@@ -66,8 +68,12 @@ pub(super) struct Scanner<'a> {
     spread: f64,
     centre: PerOutcome<i64>,
     weights: Vec<f64>,
+    /// By rising code, and their positions by falling mean.
     levels: Vec<Level>,
+    order: LevelOrder,
     level_sums: Vec<i64>,
+    /// For each cut of the levels, its squared sums over the outcomes so far.
+    squares: Vec<f64>,
     in_smaller: Vec<bool>,
     marked: Vec<u32>,
 }
@@ -84,7 +90,9 @@ impl<'a> Scanner<'a> {
             centre: PerOutcome::new(),
             weights: Vec::new(),
             levels: Vec::new(),
+            order: LevelOrder::default(),
             level_sums: Vec::new(),
+            squares: Vec::new(),
             in_smaller: Vec::new(),
             marked: Vec::new(),
         }
@@ -184,17 +192,32 @@ impl<'a> Scanner<'a> {
             return Cut::default();
         }
         let (mut best, trust) = (Cut::default(), self.trust());
-        for outcome in 0..self.target.dim {
-            self.order_levels(outcome);
-            let (mut count, mut sums) = (0, self.zeros());
-            for (position, level) in (1..).zip(&self.levels) {
-                count += level.count as usize;
-                sums.iter_mut().zip(&self.level_sums[level.at..]).for_each(|(sum, v)| *sum += v);
-                if count.min(self.n - count) >= self.min_leaf {
-                    let squares: f64 = sums.iter().map(|&sum| (sum as f64).powi(2)).sum();
-                    let merit = Cut::merit(squares * self.weights[count] * f64::from(trust));
-                    best = best.or(Cut { merit, trust, position, variant: outcome as u32 });
-                }
+        let dim = self.target.dim;
+        for variant in 0..dim as u32 {
+            self.order_levels(variant as usize);
+            self.squares.clear();
+            self.squares.resize(self.levels.len(), 0.0);
+            for outcome in 0..dim {
+                let bins = self.order.codes.iter().map(|&position| {
+                    let Level { count, at, .. } = self.levels[position as usize];
+                    greedy::Moments([count.into(), self.level_sums[at + outcome] as f64])
+                });
+                scan(
+                    bins,
+                    Default::default(),
+                    self.n as f64,
+                    self.min_leaf,
+                    |position, high, _| {
+                        let [count, sum] = high.0;
+                        self.squares[position] += sum * sum;
+                        if outcome + 1 == dim {
+                            let gain = self.squares[position] * self.weights[count as usize];
+                            let merit = Cut::merit(gain * f64::from(trust));
+                            best =
+                                best.or(Cut { merit, trust, position: position as u32, variant });
+                        }
+                    },
+                );
             }
         }
         best
@@ -221,13 +244,13 @@ impl<'a> Scanner<'a> {
 
     fn sum_levels(&mut self, column: &Ranked, entries: &[Entry]) {
         let dim = self.target.dim;
-        let mut floor = Level { code: column.floor, count: self.n as u32, at: 0, mean: 0.0 };
+        let mut floor = Level { code: column.floor, count: self.n as u32, at: 0 };
         self.levels.clear();
         self.level_sums.clear();
         self.level_sums.resize(dim, 0);
         for run in entries.chunk_by(|a, b| a.code == b.code) {
             let (code, count, at) = (run[0].code, run.len() as u32, self.level_sums.len());
-            self.levels.push(Level { code, count, at, mean: 0.0 });
+            self.levels.push(Level { code, count, at });
             floor.count -= count;
             for outcome in 0..dim {
                 let sum = self.centred_sum(run, outcome);
@@ -238,13 +261,15 @@ impl<'a> Scanner<'a> {
         if floor.count > 0 {
             self.levels.push(floor);
         }
+        self.levels.reverse();
     }
 
     fn order_levels(&mut self, outcome: usize) {
-        for level in &mut self.levels {
-            level.mean = self.level_sums[level.at + outcome] as f64 / f64::from(level.count);
-        }
-        self.levels.sort_unstable_by(|a, b| b.mean.total_cmp(&a.mean).then(a.code.cmp(&b.code)));
+        let (levels, sums) = (&self.levels, &self.level_sums);
+        self.order.sort(0..levels.len() as u32, levels.len(), |position| {
+            let level = levels[position as usize];
+            -sums[level.at + outcome] as f64 / f64::from(level.count)
+        });
     }
 
     /// The question that `cut` asks, which must also place rows that it was not chosen on.
@@ -271,12 +296,13 @@ impl<'a> Scanner<'a> {
     fn route_levels(&mut self, column: &Ranked, entries: &[Entry], cut: Cut) -> Route<'_> {
         self.sum_levels(column, entries);
         self.order_levels(cut.variant as usize);
-        let (high, low) = self.levels.split_at(cut.position as usize);
-        let n_high: usize = high.iter().map(|level| level.count as usize).sum();
+        let (high, low) = self.order.codes.split_at(cut.position as usize);
+        let level = |&position: &u32| self.levels[position as usize];
+        let n_high: usize = high.iter().map(|i| level(i).count as usize).sum();
         let smaller_is_high = 2 * n_high <= self.n;
         self.marked.drain(..).for_each(|code| self.in_smaller[code as usize] = false);
         self.in_smaller.resize(self.in_smaller.len().max(column.n_bins as usize + 1), false);
-        self.marked.extend(if smaller_is_high { high } else { low }.iter().map(|level| level.code));
+        self.marked.extend(if smaller_is_high { high } else { low }.iter().map(|i| level(i).code));
         self.marked.iter().for_each(|&code| self.in_smaller[code as usize] = true);
         Route::Levels { in_smaller: &self.in_smaller, smaller_is_high }
     }

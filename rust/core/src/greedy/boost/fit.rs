@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Loss, Outcome, Settings, grow::Grower, histogram::Layout};
+use super::{Loss, Outcome, Settings, binned::Binned, grow::Grower};
 use crate::{
     Error, Result,
     data::Features,
@@ -31,7 +31,7 @@ pub struct Fitted {
 
 /// Predictors made ready for boosting any number of outcomes.
 pub struct Booster<'a> {
-    layout: Layout<'a>,
+    binned: Binned<'a>,
     settings: Settings,
 }
 
@@ -44,7 +44,7 @@ impl<'a> Booster<'a> {
         );
         ensure!(settings.n_splits <= MAX_SPLITS, "a tree may have at most {MAX_SPLITS} splits");
         ensure!(settings.min_rows > 0, "a leaf needs at least one row");
-        Ok(Self { layout: Layout::new(features, control)?, settings })
+        Ok(Self { binned: Binned::new(features, control)?, settings })
     }
 
     /// Fits one outcome, whose weights are positive, and counts one unit of progress for each tree.
@@ -55,8 +55,8 @@ impl<'a> Booster<'a> {
         uniform: impl FnMut() -> f64,
         control: &Control,
     ) -> Result<Fitted> {
-        outcome.check(self.layout.features.n_rows())?;
-        match outcome.weights.is_some() || self.layout.has_grouped() {
+        outcome.check(self.binned.features.n_rows())?;
+        match outcome.weights.is_some() || self.binned.has_grouped() {
             true => self.run::<4>(outcome, uniform, control),
             false => self.run::<2>(outcome, uniform, control),
         }
@@ -73,12 +73,12 @@ impl<'a> Booster<'a> {
         let mut state = State::new(loss, outcome, start)?;
         let mut fitted = Fitted {
             start,
-            trees: Ensemble::new(self.layout.features.columns().len(), n_trees, 1)?,
+            trees: Ensemble::new(self.binned.features.columns().len(), n_trees, 1)?,
             gains: Vec::new(),
             leaf_weights: Vec::new(),
             losses: vec![state.refresh()?],
         };
-        let mut grower = Grower::<N>::new(&self.layout, &self.settings);
+        let mut grower = Grower::<N>::new(&self.binned, &self.settings);
         let mut shuffled = Vec::new();
         for _ in 0..n_trees {
             let roots = draw_bag(

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{
     Convention, Settings,
-    histogram::Layout,
+    binned::Binned,
     search::{Choice, Search, View},
     sketch::Sketch,
 };
@@ -12,7 +12,7 @@ use crate::{
     Result,
     data::{Bins, Column, MISSING},
     error::try_filled,
-    greedy::{CodeTest, Moments, Partition, Split, Sums},
+    greedy::{CodeTest, Moments, Partition, Split, Sums, subtract},
     run::Control,
     tree::{LevelSet, Rule, Test},
 };
@@ -35,7 +35,7 @@ pub(super) struct Leaf<const N: usize> {
 }
 
 pub(super) struct Grower<'a, const N: usize> {
-    layout: &'a Layout<'a>,
+    binned: &'a Binned<'a>,
     settings: &'a Settings,
     search: Search<'a, N>,
     /// The rows inside and outside the bag.
@@ -54,27 +54,27 @@ pub(super) struct Grower<'a, const N: usize> {
 }
 
 impl<'a, const N: usize> Grower<'a, N> {
-    pub fn new(layout: &'a Layout<'a>, settings: &'a Settings) -> Self {
-        let (n_rows, columns) = (layout.features.n_rows(), layout.features.columns());
+    pub fn new(binned: &'a Binned<'a>, settings: &'a Settings) -> Self {
+        let (n_rows, columns) = (binned.features.n_rows(), binned.features.columns());
         let unseen = |column| match settings.convention {
             Convention::Gbm { unseen_are_missing: true } => unseen_levels(column, n_rows),
             _ => LevelSet::default(),
         };
         Self {
-            layout,
+            binned,
             settings,
-            search: Search::new(layout, settings),
+            search: Search::new(binned, settings),
             partitions: Default::default(),
             leaves: Vec::new(),
             sketch: Sketch::default(),
-            tags: vec![0; if layout.has_grouped() { n_rows } else { 0 }],
+            tags: vec![0; if binned.has_grouped() { n_rows } else { 0 }],
             n_tags: 0,
             unseen: columns.iter().map(unseen).collect(),
             spare: Vec::new(),
             carries: settings.loss == super::Loss::Squared
                 && settings.bag_size == n_rows
-                && !layout.has_grouped()
-                && n_rows * columns.len() > 3 * layout.len() * (settings.n_splits + 1),
+                && !binned.has_grouped()
+                && n_rows * columns.len() > 3 * binned.layout.n_bins() * (settings.n_splits + 1),
             n_grown: 0,
         }
     }
@@ -126,7 +126,8 @@ impl<'a, const N: usize> Grower<'a, N> {
         self.tags.fill(0);
         self.n_tags = 1;
         self.tag(1, &ranges[1], OUT_OF_BAG);
-        let sums = histogram[self.layout.bins(0)].iter().fold(Moments::default(), |a, &b| a + b);
+        let sums =
+            histogram[self.binned.layout.bins(0)].iter().fold(Moments::default(), |a, &b| a + b);
         let mut root = Leaf { ranges, sums, histogram, ..Leaf::default() };
         self.examine(&mut root, of_row);
         self.leaves.push(root);
@@ -134,7 +135,8 @@ impl<'a, const N: usize> Grower<'a, N> {
     }
 
     fn blank(&mut self) -> Result<Histogram<N>> {
-        let fresh = || try_filled(Moments::default(), &[self.layout.len()], "a leaf's histogram");
+        let fresh =
+            || try_filled(Moments::default(), &[self.binned.layout.n_bins()], "a leaf's histogram");
         self.spare.pop().map_or_else(fresh, Ok)
     }
 
@@ -144,7 +146,7 @@ impl<'a, const N: usize> Grower<'a, N> {
         of_row: impl Fn(usize) -> Moments<N> + Copy,
     ) -> Result<Histogram<N>> {
         let mut histogram = self.blank()?;
-        self.layout.fill(&mut histogram, self.partitions[0].rows(range), of_row);
+        self.binned.fill(&mut histogram, self.partitions[0].rows(range), of_row);
         Ok(histogram)
     }
 
@@ -189,7 +191,7 @@ impl<'a, const N: usize> Grower<'a, N> {
         for (position, child) in children.iter_mut().enumerate() {
             if position != largest && child.sums.count() > 0.0 {
                 child.histogram = self.summed(&child.ranges[0], of_row)?;
-                parent.histogram.iter_mut().zip(&child.histogram).for_each(|(a, &b)| *a = *a - b);
+                subtract(&mut parent.histogram, &child.histogram);
                 child.tag = self.n_tags;
                 self.n_tags += 1;
                 self.tag(0, &child.ranges[0], child.tag);
@@ -217,12 +219,12 @@ impl<'a, const N: usize> Grower<'a, N> {
 
     fn fork(&mut self, parent: &Leaf<N>, split: &Split, rule: Rule, gain: f64) -> [Leaf<N>; 2] {
         let ranges = [0, 1]
-            .map(|i| self.partitions[i].split(&parent.ranges[i], self.layout.features, split));
+            .map(|i| self.partitions[i].split(&parent.ranges[i], self.binned.features, split));
         self.children(parent, ranges, rule, gain)
     }
 
     fn fork_missing(&mut self, parent: &Leaf<N>, index: u32, gain: f64) -> [Leaf<N>; 2] {
-        let column = &self.layout.features.columns()[index as usize];
+        let column = &self.binned.features.columns()[index as usize];
         let test = match column.bins {
             Bins::Ordered(_) => Test::AtMost(f64::NEG_INFINITY),
             Bins::Levels(_) => Test::Among(self.unseen[index as usize].clone()),
@@ -252,7 +254,7 @@ impl<'a, const N: usize> Grower<'a, N> {
     /// Puts a threshold just short of midway between the sides, and moves `split` to agree with it
     /// for the rows outside the bag, whose codes may lie between.
     fn place(&self, split: &mut Split) -> Rule {
-        let features = self.layout.features;
+        let features = self.binned.features;
         let mut rule = split.rule(features, |gap| match self.settings.convention {
             // A value at the midpoint goes right, however the column's scale rounds it.
             Convention::Native => gap.threshold(0.5 - 1e-6),

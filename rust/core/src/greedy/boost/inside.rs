@@ -3,11 +3,11 @@
 //! A coarse bin's sums bound the gain of every cut inside it, and only bins that could win are opened.
 
 use super::{
-    histogram::Grouped,
+    binned::Grouped,
     leader::{Leader, Pool},
     search::View,
 };
-use crate::greedy::{Moments, Sums};
+use crate::greedy::Moments;
 
 /// The leaf's rows inside one coarse bin, summed by code.
 #[derive(Default)]
@@ -26,29 +26,18 @@ impl<const N: usize> Inside<N> {
         leaf: View<N, impl Fn(usize) -> Moments<N> + Copy>,
         leader: &mut Leader<N>,
     ) {
-        let (mean, weight, fewest) =
-            (pool.total.mean(), pool.total.weight(), leader.min_rows as f64);
-        let (mut after, mut bar) = (pool.start, leader.bar(pool));
+        let (mean, mut after, mut bar) = (pool.total.mean(), pool.start, leader.bar(pool));
         for (position, &bin) in bins.iter().enumerate().skip(1) {
             let before = after;
             after = before + bin;
-            // However the rows are ordered, the centred sum stays within `reach` of zero.
-            let centred = before.sum() - mean * before.weight();
-            let middle = centred + 0.5 * (bin.sum() - mean * bin.weight());
-            let reach = middle.abs() + 0.5 * (bin.absolute() + (mean * bin.weight()).abs());
-            let [low, high] = [before, after].map(|left| left.weight() * (weight - left.weight()));
-            let needed = bar * if low < high { low } else { high };
-            if reach * reach < needed
-                || bin.count() == 0.0
-                || after.count() < fewest
-                || before.count() + fewest >= pool.total.count()
-            {
+            if !leader.in_reach(bar, mean, pool, before, bin, bin.absolute()) {
                 continue;
             }
+            let needed = bar * leader.least_product(pool, before, after);
             let all = grouped.members(position);
             if all[0].0 == all[all.len() - 1].0 {
                 leader.judge(pool, before, &[bin], |_| all[0].0);
-            } else if farthest(all, centred, mean, leaf).powi(2) >= needed {
+            } else if farthest(all, before.centred(mean), mean, leaf).powi(2) >= needed {
                 self.open(all, leaf);
                 leader.judge(pool, before, &self.sums, |i| self.codes[i]);
             }
@@ -82,11 +71,10 @@ fn farthest<const N: usize>(
     mean: f64,
     leaf: View<N, impl Fn(usize) -> Moments<N>>,
 ) -> f64 {
-    let mut farthest = 0;
+    let mut farthest = centred.abs().to_bits();
     for &(_, row) in all {
         let sums = (leaf.of_row)(row as usize);
-        centred +=
-            f64::from(leaf.tags[row as usize] == leaf.tag) * (sums.sum() - mean * sums.weight());
+        centred += f64::from(leaf.tags[row as usize] == leaf.tag) * sums.centred(mean);
         // Sizes order as their bits do, and the integer maximum is the quicker.
         farthest = centred.abs().to_bits().max(farthest);
     }

@@ -1,14 +1,15 @@
 //! Gradient boosting of small trees, grown best leaf first (Friedman 2001).
 
+mod binned;
 mod covariance;
 mod fit;
 mod grow;
-mod histogram;
 mod inside;
 mod leader;
 mod loss;
 mod search;
 mod sketch;
+mod sparse;
 mod staged;
 #[cfg(test)]
 mod tests;

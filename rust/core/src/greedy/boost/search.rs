@@ -2,13 +2,13 @@
 
 use super::{
     Convention, Settings,
-    histogram::{Grouped, Layout},
+    binned::{Binned, Grouped},
     inside::Inside,
     leader::{Found, Leader, Pool, TIE},
 };
 use crate::{
     data::{Bins, MISSING},
-    greedy::{Candidate, CodeTest, Moments, Split, Sums, Tally},
+    greedy::{CodeTest, LevelOrder, Moments, Split, Sums, last_before, occupied},
 };
 
 /// A leaf as the search sees it.
@@ -30,39 +30,47 @@ pub(super) struct Choice<const N: usize> {
 }
 
 pub(super) struct Search<'a, const N: usize> {
-    layout: &'a Layout<'a>,
+    binned: &'a Binned<'a>,
     settings: &'a Settings,
-    levels: Tally<Moments<N>>,
+    order: LevelOrder,
+    /// A category's bins in that order.
+    levels: Vec<Moments<N>>,
     inside: Inside<N>,
 }
 
 impl<'a, const N: usize> Search<'a, N> {
-    pub fn new(layout: &'a Layout<'a>, settings: &'a Settings) -> Self {
-        Self { layout, settings, levels: Tally::default(), inside: Inside::default() }
+    pub fn new(binned: &'a Binned<'a>, settings: &'a Settings) -> Self {
+        Self {
+            binned,
+            settings,
+            order: LevelOrder::default(),
+            levels: Vec::new(),
+            inside: Inside::default(),
+        }
     }
 
     pub fn best(
         &mut self,
         leaf: View<N, impl Fn(usize) -> Moments<N> + Copy>,
     ) -> Option<Choice<N>> {
-        let (layout, min_rows) = (self.layout, self.settings.min_rows);
+        let (binned, min_rows) = (self.binned, self.settings.min_rows);
         if leaf.total.count() < 2.0 * min_rows as f64 {
             return None;
         }
         let noise = 1e-20 * leaf.total.sum() * leaf.total.mean();
         let min_weight = 1e-12 * leaf.total.weight();
         let mut leader = Leader { found: None, to_beat: noise, min_rows, min_weight };
-        for column in (0..layout.grouped.len()).filter(|&j| layout.grouped[j].is_some()) {
-            let bins = &leaf.histogram[layout.bins(column)];
+        for column in (0..binned.grouped.len()).filter(|&j| binned.grouped[j].is_some()) {
+            let bins = &leaf.histogram[binned.layout.bins(column)];
             for pool in self.pools(column, leaf.total, bins[0], min_weight) {
-                leader.judge(&pool, pool.start, &bins[1..], |bin| bin as u32 + 1);
+                leader.judge(&pool, pool.start, &bins[1..], |_| 0);
             }
         }
         // The best edge of a coarse bin only sets the bar: the cut itself is found again below.
         if let Some(edge) = leader.found.take() {
             leader.to_beat = edge.gain * (1.0 - 1e-6);
         }
-        (0..layout.grouped.len()).for_each(|column| self.search_column(column, leaf, &mut leader));
+        (0..binned.grouped.len()).for_each(|column| self.search_column(column, leaf, &mut leader));
         leader.found.map(|found| self.choice(found, leaf))
     }
 
@@ -74,13 +82,7 @@ impl<'a, const N: usize> Search<'a, N> {
         min_weight: f64,
     ) -> impl Iterator<Item = Pool<N>> + use<N> {
         let observed = total - missing;
-        let all = Pool {
-            column,
-            start: Moments::default(),
-            total,
-            n_observed: observed.count(),
-            bonus: 0.0,
-        };
+        let all = Pool { column, start: Moments::default(), total, bonus: 0.0 };
         let pools = match self.settings.convention {
             _ if missing.count() == 0.0 => [Some(all), None],
             _ if observed.count() == 0.0 || observed.weight() <= min_weight => [None, None],
@@ -100,34 +102,31 @@ impl<'a, const N: usize> Search<'a, N> {
         leaf: View<N, impl Fn(usize) -> Moments<N> + Copy>,
         leader: &mut Leader<N>,
     ) {
-        let layout = self.layout;
-        let bins = &leaf.histogram[layout.bins(column)];
-        let categorical = matches!(layout.features.columns()[column].bins, Bins::Levels(_));
+        let binned = self.binned;
+        let bins = &leaf.histogram[binned.layout.bins(column)];
+        let categorical = matches!(binned.features.columns()[column].bins, Bins::Levels(_));
         if categorical {
             self.rank_levels(bins);
         }
         for pool in self.pools(column, leaf.total, bins[0], leader.min_weight) {
-            if pool.start.count() > 0.0 {
-                leader.judge(&pool, Moments::default(), &bins[..1], |_| MISSING);
-            }
-            if let Some(grouped) = &layout.grouped[column] {
-                self.inside.search(grouped, bins, &pool, leaf, leader);
-            } else {
-                let bins = if categorical { &self.levels.sums } else { &bins[1..] };
-                leader.judge(&pool, pool.start, bins, |bin| bin as u32 + 1);
+            match &binned.grouped[column] {
+                Some(grouped) => self.inside.search(grouped, bins, &pool, leaf, leader),
+                None if categorical => leader.search(&pool, &self.levels, 0),
+                None => leader.search(&pool, &bins[1..], 1),
             }
         }
     }
 
     fn rank_levels(&mut self, bins: &[Moments<N>]) {
-        self.levels.read(bins);
-        self.levels.sort_by(Moments::mean);
+        self.order.sort(occupied(bins), bins.len(), |code| bins[code as usize].mean());
+        self.levels.clear();
+        self.levels.extend(self.order.codes.iter().map(|&code| bins[code as usize]));
     }
 
     fn choice<F>(&mut self, found: Found<N>, leaf: View<N, F>) -> Choice<N> {
         let Found { pool, place, left, gain } = found;
-        let bins = &leaf.histogram[self.layout.bins(pool.column)];
-        let column = &self.layout.features.columns()[pool.column];
+        let bins = &leaf.histogram[self.binned.layout.bins(pool.column)];
+        let column = &self.binned.features.columns()[pool.column];
         let mut sides = [left, pool.total - left, leaf.total - pool.total];
         let missing_left = match (self.settings.convention, bins[0].count() > 0.0) {
             (Convention::Native, false) => left.weight() > sides[1].weight() * (1.0 + TIE),
@@ -135,7 +134,7 @@ impl<'a, const N: usize> Search<'a, N> {
         };
         if let Bins::Ordered(_) = column.bins {
             let test =
-                CodeTest::UpTo { last: place, next: self.next_code(pool.column, place, leaf) };
+                CodeTest::UpTo { last: self.last_code(pool.column, place, leaf), next: place };
             return Choice {
                 split: Split { column: pool.column as u32, test, missing_left },
                 gain,
@@ -146,28 +145,27 @@ impl<'a, const N: usize> Search<'a, N> {
         self.rank_levels(bins);
         let mut n_left = place as usize;
         if missing_left {
-            self.levels.codes.reverse();
-            n_left = self.levels.codes.len() - n_left;
+            self.order.codes.reverse();
+            n_left = self.order.codes.len() - n_left;
             sides.swap(0, 1);
         }
-        let split =
-            self.levels.split(pool.column, column, Candidate { n_left, missing_left: false });
-        Choice { split, gain, sides }
+        let test = self.order.first(n_left);
+        Choice {
+            split: Split { column: pool.column as u32, test, missing_left: false },
+            gain,
+            sides,
+        }
     }
 
-    /// The leaf's first code after `last`.
-    fn next_code<F>(&self, column: usize, last: u32, leaf: View<N, F>) -> u32 {
-        let next = match &self.layout.grouped[column] {
-            Some(Grouped { sorted, .. }) => sorted[sorted.partition_point(|pair| pair.0 <= last)..]
+    /// The leaf's last code before `next`.
+    fn last_code<F>(&self, column: usize, next: u32, leaf: View<N, F>) -> u32 {
+        match &self.binned.grouped[column] {
+            Some(Grouped { sorted, .. }) => sorted[..sorted.partition_point(|pair| pair.0 < next)]
                 .iter()
-                .find(|pair| leaf.tags[pair.1 as usize] == leaf.tag)
-                .map(|pair| pair.0),
-            None => {
-                let bins = &leaf.histogram[self.layout.bins(column)];
-                (last + 1..bins.len() as u32).find(|&code| bins[code as usize].count() > 0.0)
-            }
-        };
-        next.unwrap_or(last + 1)
+                .rfind(|pair| leaf.tags[pair.1 as usize] == leaf.tag)
+                .map_or(MISSING, |pair| pair.0),
+            None => last_before(&leaf.histogram[self.binned.layout.bins(column)], next),
+        }
     }
 }
 

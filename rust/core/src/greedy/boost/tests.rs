@@ -1,7 +1,6 @@
 use super::*;
 use crate::{
-    data::{Features, Table},
-    greedy::{Moments, Tally},
+    data::{Bins, Column, Features, Table},
     random::{below, normal, stream, uniform},
     run::Control,
 };
@@ -36,34 +35,68 @@ fn settings(n_trees: usize, n_splits: usize, bag_size: usize, convention: Conven
     }
 }
 
+/// The plain twin: the best gain over one column's cuts, from each row's (weight, residual).
+fn best_gain(column: &Column, rows: &[(f64, f64)]) -> f64 {
+    let add = |a: [f64; 3], b: &[f64; 3]| [a[0] + b[0], a[1] + b[1], a[2] + b[2]];
+    let mut bins = vec![[0.0; 3]; column.n_bins() as usize + 1];
+    for (row, &(w, z)) in rows.iter().enumerate() {
+        let bin = &mut bins[column.code(row) as usize];
+        *bin = add(*bin, &[1.0, w * z, w]);
+    }
+    let (total, missing) = (bins.iter().fold([0.0; 3], add), bins.remove(0));
+    bins.retain(|bin| bin[0] > 0.0);
+    if let Bins::Levels(_) = column.bins {
+        bins.sort_by(|a, b| (a[1] / a[2]).total_cmp(&(b[1] / b[2])));
+    }
+    let (part, mut best) = (|sums: [f64; 3]| sums[1] * sums[1] / sums[2], 0.0_f64);
+    for mut left in [[0.0; 3], missing] {
+        for bin in &bins {
+            let right = add(total, &left.map(|sum| -sum));
+            if left[0].min(right[0]) >= 5.0 {
+                best = best.max(part(left) + part(right) - part(total));
+            }
+            left = add(left, bin);
+        }
+    }
+    best
+}
+
+fn assert_stumps_are_best(table: Table, n_levels: &[u32], max_bins: usize, outcome: Outcome) {
+    let control = &Control::new(1);
+    let features = Features::new(table, n_levels, max_bins, control).unwrap();
+    let booster =
+        Booster::new(&features, settings(70, 1, N_ROWS, Convention::Native), control).unwrap();
+    let fit = booster.fit(outcome, || 0.0, control).unwrap();
+    let counts: Vec<usize> = (0..70).collect();
+    let scores = predict_at(&fit.trees, fit.start, table, &counts, control).unwrap();
+    for t in counts {
+        let of_row = |i| (outcome.weight(i), outcome.y[i] - scores[70 * i + t]);
+        let rows: Vec<_> = (0..N_ROWS).map(of_row).collect();
+        let best = features.columns().iter().map(|c| best_gain(c, &rows)).fold(0.0, f64::max);
+        assert!((fit.gains[t] / best - 1.0).abs() < 1e-9, "{max_bins} bins, tree {t}");
+    }
+}
+
 #[test]
 fn every_stump_has_the_gain_of_a_search_of_all_cuts() {
-    let control = &Control::new(1);
-    for seed in 0..4 {
+    for seed in 0..8 {
         let (x, y, w) = sample(seed);
-        let table = Table::new(&x, N_ROWS, 4).unwrap();
-        let features =
-            Features::new(table, &N_LEVELS, [usize::MAX, 64][seed as usize % 2], control).unwrap();
-        let booster =
-            Booster::new(&features, settings(70, 1, N_ROWS, Convention::Native), control).unwrap();
-        let fit = booster.fit(Outcome { y: &y, weights: Some(&w) }, || 0.0, control).unwrap();
-        let counts: Vec<usize> = (0..70).collect();
-        let scores = predict_at(&fit.trees, fit.start, table, &counts, control).unwrap();
-        let (rows, mut tally) = ((0..N_ROWS as u32).collect::<Vec<_>>(), Tally::default());
-        for t in counts {
-            let mut best = 0.0_f64;
-            for (column, n_levels) in features.columns().iter().zip(N_LEVELS) {
-                tally.fill(column, &rows, |i| {
-                    Moments([1.0, w[i] * (y[i] - scores[70 * i + t]), w[i]])
-                });
-                if n_levels > 0 {
-                    tally.sort_by(|sums| sums.0[1] / sums.0[2]);
-                }
-                let part = |sums: Moments<3>| sums.0[1] * sums.0[1] / sums.0[2];
-                tally.scan(5, |_, a, b| best = best.max(part(a) + part(b) - part(a + b)));
-            }
-            assert!((fit.gains[t] / best - 1.0).abs() < 1e-9, "seed {seed}, tree {t}");
-        }
+        let outcome = Outcome { y: &y, weights: (seed < 4).then_some(&w) };
+        let max_bins = [usize::MAX, 64, usize::MAX, 255][seed as usize % 4];
+        assert_stumps_are_best(Table::new(&x, N_ROWS, 4).unwrap(), &N_LEVELS, max_bins, outcome);
+    }
+}
+
+#[test]
+fn sparse_columns_give_the_same_stumps() {
+    let ((mut x, y, w), rng) = (sample(1), &mut stream(2, 0));
+    for usual in [0.0, 2.0, f64::NAN].repeat(8) {
+        let rare = [0.0, 1.0, 2.0, 3.0, f64::NAN];
+        x.extend((0..N_ROWS).map(|_| *rare.get(below(rng, 40)).unwrap_or(&usual)));
+    }
+    let (table, n_levels) = (Table::new(&x, N_ROWS, 28).unwrap(), [0, 0, 0, 6].repeat(7));
+    for weights in [None, Some(&w[..])] {
+        assert_stumps_are_best(table, &n_levels, 255, Outcome { y: &y, weights });
     }
 }
 

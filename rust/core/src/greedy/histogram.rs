@@ -1,0 +1,122 @@
+//! A node's sums for every bin of several columns, in one buffer.
+
+use std::{
+    borrow::Cow,
+    cell::Cell,
+    ops::{Range, Sub},
+};
+
+use smallvec::SmallVec;
+
+use super::Sums;
+use crate::{data::Codes, simd::Simd};
+
+/// The values of a byte. The buffer ends with so many spare bins, so a byte needs no bounds check.
+const BYTE: usize = 256;
+/// So many columns share one pass over the rows, so that each row's sums load once.
+const ABREAST: usize = 5;
+/// So many rows' sums stay in the cache from one such pass to the next.
+const CACHED_ROWS: usize = 1 << 14;
+
+/// Where each column's bins lie in a histogram, and each row's bin among them.
+#[derive(Debug)]
+pub struct Layout<'a> {
+    n_rows: usize,
+    columns: Vec<Option<Cow<'a, Codes>>>,
+    /// Where each column's bins start, and where the last one's end.
+    starts: Vec<usize>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(n_rows: usize) -> Self {
+        Self { n_rows, columns: Vec::new(), starts: vec![0] }
+    }
+
+    /// Adds a column whose codes are below `n_codes`. Without codes, the caller fills its bins.
+    pub fn push(&mut self, codes: Option<Cow<'a, Codes>>, n_codes: usize) {
+        self.starts.push(self.starts[self.columns.len()] + n_codes);
+        self.columns.push(codes);
+    }
+
+    /// The length of a histogram.
+    pub fn n_bins(&self) -> usize {
+        self.starts[self.columns.len()] + BYTE
+    }
+
+    /// One column's bins, the missing one first.
+    #[inline(always)]
+    pub fn bins(&self, column: usize) -> Range<usize> {
+        self.starts[column]..self.starts[column + 1]
+    }
+
+    /// Overwrites `histogram` with the sums of `rows`.
+    pub fn fill<S: Sums>(
+        &self,
+        histogram: &mut [S],
+        rows: &[u32],
+        of_row: impl Fn(usize) -> S + Copy,
+    ) {
+        histogram.fill(S::default());
+        let cells = Cell::from_mut(histogram).as_slice_of_cells();
+        let (mut narrow, mut wide) = (SmallVec::<[_; 16]>::new(), SmallVec::<[_; 16]>::new());
+        for (codes, &start) in self.columns.iter().zip(&self.starts) {
+            match codes.as_deref() {
+                Some(Codes::Narrow(codes)) => narrow.push((&codes[..], &cells[start..])),
+                Some(Codes::Wide(codes)) => wide.push((&codes[..], &cells[start..])),
+                None => {}
+            }
+        }
+        for rows in rows.chunks(CACHED_ROWS) {
+            add_groups(&narrow, self.n_rows, rows, of_row, |bins| &bins[..BYTE]);
+            add_groups(&wide, self.n_rows, rows, of_row, |bins| bins);
+        }
+    }
+}
+
+/// Turns a parent's histogram into that of the sibling of `child`.
+pub fn subtract<S: Copy + Sub<Output = S>>(parent: &mut [S], child: &[S]) {
+    Simd::best().vectorise(
+        #[inline(always)]
+        || parent.iter_mut().zip(child).for_each(|(parent, &child)| *parent = *parent - child),
+    );
+}
+
+#[inline(always)]
+fn add_groups<C: Copy + Into<u32>, S: Sums>(
+    columns: &[(&[C], &[Cell<S>])],
+    n_rows: usize,
+    rows: &[u32],
+    of_row: impl Fn(usize) -> S + Copy,
+    trim: impl Fn(&[Cell<S>]) -> &[Cell<S>] + Copy,
+) {
+    for group in columns.chunks(ABREAST) {
+        Simd::best().vectorise(
+            #[inline(always)]
+            move || {
+                let member = |i: usize| (&group[i].0[..n_rows], trim(group[i].1));
+                match group.len() {
+                    1 => add([member(0)], rows, of_row),
+                    2 => add([member(0), member(1)], rows, of_row),
+                    3 => add([member(0), member(1), member(2)], rows, of_row),
+                    4 => add([member(0), member(1), member(2), member(3)], rows, of_row),
+                    _ => add([member(0), member(1), member(2), member(3), member(4)], rows, of_row),
+                }
+            },
+        );
+    }
+}
+
+#[inline(always)]
+fn add<C: Copy + Into<u32>, S: Sums, const K: usize>(
+    columns: [(&[C], &[Cell<S>]); K],
+    rows: &[u32],
+    of_row: impl Fn(usize) -> S,
+) {
+    for &row in rows {
+        let sums = of_row(row as usize);
+        for (codes, bins) in columns {
+            let bin = &bins[codes[row as usize].into() as usize];
+            bin.set(bin.get() + sums);
+        }
+    }
+}
