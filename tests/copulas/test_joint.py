@@ -151,3 +151,20 @@ def test_normal_and_t_draws():
 def test_bad_input(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_a_sample_s_extremes_have_an_ordinary_density():
+    data = covary.multivariate_normal(200, [0, 0, 0], 0.5 + 0.5 * np.eye(3), random_state=0)
+    for table in data, np.column_stack([data[:, :2], data[:, 2].round()]):
+        logs = covary.fit_joint(table, "gaussian").logpdf(table)
+        assert logs.min() > -15
+
+
+def test_a_given_value_that_the_sample_repeats_stands_for_all_its_rows():
+    z = covary.multivariate_normal(4000, [0, 0], [[1, 0.8], [0.8, 1]], random_state=0)
+    rain, humidity = np.maximum(z[:, 0] - 0.25, 0), z[:, 1]
+    joint = covary.fit_joint(np.column_stack([rain, humidity]), covary.GaussianCopula(0.8))
+    drawn = joint.sample(4000, 0, given={0: np.tile([0, 1.0], 2000)})[:, 1]
+    # Each mean has a Monte Carlo error under 0.02, and the margins one of about as much.
+    assert drawn[::2].mean() == pytest.approx(humidity[rain == 0].mean(), abs=0.08)
+    assert drawn[1::2].mean() == pytest.approx(0.8 * 1.25, abs=0.08)

@@ -246,3 +246,10 @@ def test_a_matrix_by_rows_is_copied_whole(shape):
     values = read_table(matrix)[1]
     assert values.flags.f_contiguous
     assert_array_equal(values, matrix)
+
+
+def test_a_few_bands_of_age_are_labels_but_months_are_not():
+    schema, _ = read_table({"age": ["25-34", "35-44", "45 - 54", "55-64", "65+"]})
+    assert schema.kinds == ["category"]
+    with pytest.raises(ValueError, match="as text"):
+        read_table({"month": ["2020-01", "2020-02", "2020-03"]})

@@ -24,6 +24,7 @@ _INFERRED: dict[str, Kind] = {
     "interval": "ordered",
 }
 _NUMERIC_TEXT = re.compile(r"[-+−(]?[$€£]?\s?[.,]?\d[\d\s.,'/:T-]*([eE][-+]?\d+)?\s?[%$€£)Z]?")
+_BAND = re.compile(r"(\d+(?:\.\d+)?)\s?-\s?(\d+(?:\.\d+)?)")
 _FEW_LEVELS = 12
 _NUMBERS = (numbers.Real, np.bool_, decimal.Decimal)
 
@@ -220,7 +221,7 @@ class Labelled:
         """Numbers or dates that were read as text would lose their order as categories."""
         levels = self.levels()
         numeric = [text for text in map(str, levels) if _NUMERIC_TEXT.fullmatch(text)]
-        measured = len(numeric) > _FEW_LEVELS or not all(map(str.isdigit, numeric))
+        measured = len(numeric) > _FEW_LEVELS or not all(map(_is_code, numeric))
         if len(numeric) > max(2, 0.7 * len(levels)) and measured:
             stray = [level for level in levels if not _NUMERIC_TEXT.fullmatch(str(level))]
             raise ValueError(
@@ -228,6 +229,12 @@ class Labelled:
                 + (f", beside {stray[0]!r}" if stray else "")
                 + ": convert it to numbers or dates or, if these are labels, to a categorical type"
             )
+
+
+def _is_code(text: str) -> bool:
+    """Whether text is a whole number, or a band such as "25-34": a few of those are labels."""
+    band = _BAND.fullmatch(text)
+    return text.isdigit() or (band is not None and float(band[1]) < float(band[2]))
 
 
 def to_label(value: Any) -> Label | None:

@@ -110,6 +110,7 @@ class JointDistribution:
         own = sum(m.logpdf(column) for m, column in zip(margins, x.T, strict=True))
         low, high = np.stack([m.interval(c) for m, c in zip(margins, x.T, strict=True)], axis=-1)
         discrete = np.array([margin.discrete for margin in margins])
+        high[:, ~discrete] = low[:, ~discrete] = (low + high)[:, ~discrete] / 2
         if discrete.any():
             order = np.argsort(discrete, kind="stable").tolist()
             cells = Cells(self.copula._reordered(order), int((~discrete).sum()))
@@ -122,18 +123,22 @@ class JointDistribution:
     def _uniforms_for(
         self, known: dict[int, np.ndarray], n: int, rng: np.random.Generator
     ) -> dict[int, np.ndarray]:
-        """Draws of the uniforms behind given values; a discrete value leaves its uniform open."""
+        """Draws of the uniforms behind given values; a discrete or tied one leaves its own open."""
         margins = self._margins
         for j, values in known.items():
             if (impossible := np.isneginf(margins[j].logpdf(values))).any():
                 value = values[impossible.argmax()]
                 raise ValueError(f"given[{self._labels[j]!r}] is {value:g}, which cannot occur")
-        order = sorted(known, key=lambda j: margins[j].discrete)
-        if not n or not any(margins[j].discrete for j in order):
-            return {j: margins[j].cdf(known[j]) for j in order}
-        low, high = np.stack([margins[j].interval(known[j]) for j in order], axis=-1)
+        ends = {j: margins[j].interval(values) for j, values in known.items()}
+        is_open = {j: bool(np.any(low < high)) for j, (low, high) in ends.items()}
+        order = sorted(known, key=is_open.__getitem__)
+        if not n or not any(is_open.values()):
+            return {j: ends[j][1] for j in order}
+        low, high = np.stack([ends[j] for j in order], axis=-1)
+        count = sum(not is_open[j] for j in order)
+        # A point among a column's ranges needs some width, to give its row any chance.
+        low[:, count:] *= np.where(low == high, 1 - 1e-6, 1)[:, count:]
         rest = [j for j in range(len(margins)) if j not in known]
-        count = sum(not margins[j].discrete for j in order)
         drawn = Cells(self.copula._reordered(order + rest), count).sample(rng, low, high)
         return dict(zip(order, drawn.T, strict=True))
 

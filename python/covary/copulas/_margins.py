@@ -62,6 +62,15 @@ class EmpiricalMargin:
             chance = self.cdf(np.add(x, reach)) - self.cdf(np.subtract(x, reach))
             return np.log(chance / (2 * reach))
 
+    def _interval(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The uniforms behind ``x``, for a continuous margin: a range if the sample repeats it."""
+        n, high = len(self.values), self.cdf(x)
+        first, after = (np.searchsorted(self.values, x, side) for side in ("left", "right"))
+        tied = after - first > 1
+        # The sample's extremes are one in n, where 0 or 1 would put them infinitely far out.
+        point = np.clip(high, 0.5 / n, 1 - 0.5 / n)
+        return np.where(tied, first / max(1, n - 1), point), np.where(tied, high, point)
+
     def __repr__(self) -> str:
         return f"empirical({len(self.values):,} values)"
 
@@ -111,6 +120,8 @@ class Margin:
 
     def interval(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The range of the uniform variable that gives ``x``."""
+        if isinstance(self.distribution, EmpiricalMargin) and not self.discrete:
+            return self.distribution._interval(x)
         high = self.cdf(x)
         return np.maximum(high - np.exp(self.logpdf(x)), 0) if self.discrete else high, high
 
