@@ -155,3 +155,10 @@ def test_a_trending_series_reaches_one_maximum_from_either_start():
 def test_the_example_runs(capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "energy_balance.py"))["main"]()
     assert "AR(1) discrepancy" in capsys.readouterr().out
+
+
+def test_a_forecast_needs_only_the_latest_points():
+    process = covary.ARProcess([0.5, -0.3, 0.2], mean=4)
+    y = process.simulate(50, random_state=0)
+    through_a_gap = process.forecast(np.append(y, np.nan), 4).table
+    np.testing.assert_allclose(process.forecast(y, 5).table[1:], through_a_gap)

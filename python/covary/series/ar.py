@@ -103,13 +103,14 @@ class ARFit(TableResult):
 
     def whiten(self) -> pd.Series:
         """The one-step errors, each over its standard deviation; NaN at gaps."""
-        return self.process.whiten(self.values).set_axis(self.times)
+        return pd.Series(
+            self.process._whitened(self.values), self.times, name="whitened", copy=False
+        )
 
     def forecast(self, steps: int = 1, level: float = 0.95) -> Forecast:
         """The next ``steps`` values, taking the fitted parameters as known."""
-        table = self.process.forecast(self.values, steps, level).table
-        mean, se = table["mean"].to_numpy(), table["se"].to_numpy()
-        return Forecast.of(self.y, mean, se, ndtri((1 + level) / 2), level)
+        history = pd.Series(self.values, self.times, name=self.name, copy=False)
+        return self.process._forecast(history, steps, level)
 
     def simulate(
         self, n: int | None = None, n_paths: int | None = None, random_state: RandomState = None
@@ -181,7 +182,7 @@ def _orders(order: int | None, max_order: int | None, count: int, include_mean: 
 
 def _fit_orders(columns: np.ndarray, orders: range) -> dict[int, Optimum]:
     """Each order starts from the one below, so that the likelihood never falls with the order."""
-    guess = Errors(orders[-1]).start(columns[:, 0])
+    (guess,) = Errors(orders[-1]).starts(columns[:, 0], 0.0)
     optima, below = {}, guess[:0]
     for order in orders:
         likelihood = Likelihood(Errors(order), columns)

@@ -71,7 +71,8 @@ class SimulatorFit(TableResult):
     _noise: np.ndarray
     _known: np.ndarray | None
     _uncertainty: Uncertainty
-    _error_table: pd.DataFrame
+    # Whatever makes a table: building one would take a tenth of a short fit.
+    _error_table: Any
 
     @property
     def cov(self) -> pd.DataFrame:
@@ -117,7 +118,7 @@ class SimulatorFit(TableResult):
     @property
     def table(self) -> pd.DataFrame:  # type: ignore[override]
         """θ and the errors' parameters: ``estimate``, ``se``, and a 95% interval."""
-        return pd.concat([self.intervals(), self._error_table])
+        return pd.concat([self.intervals(), pd.DataFrame(self._error_table, dtype=float)])
 
     def intervals(self, level: float = 0.95) -> pd.DataFrame:
         """θ's ``estimate``, ``se``, ``lower`` and ``upper``, kept inside its bounds."""

@@ -1,6 +1,7 @@
 """Calibrates a simulator to observations: y = F(x; θ) + discrepancy + observation error."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -16,8 +17,6 @@ from covary.series.calibrated import SimulatorFit, Uncertainty
 from covary.series.likelihood import (
     Curvature,
     Errors,
-    EstimatedNoise,
-    KnownNoise,
     Likelihood,
     Optimum,
     RestrictedLikelihood,
@@ -82,37 +81,39 @@ class _Calibration:
         self, model: Simulator, x: Any, y: np.ndarray, order: int, known: np.ndarray | None
     ):
         self.model, self.x, self.y, self.known = model, x, y, known
-        self.seen = ~np.isnan(y)
+        self.seen = ~gaps if (gaps := np.isnan(y)).any() else slice(None)
         self.tangent = model.tangent(x, model.start)
         check_rows("the simulator's output", len(self.tangent.output), len(y))
         # A pass that removes nearly all of the residual cannot resolve what it leaves.
+        squares = self._mean_square()
         for _ in range(_MOST_ROUNDS):
-            before = np.nanmean((y - self.tangent.output) ** 2)
             self.tangent = model.fit(x, y, self.tangent, self._observed)
-            if (squares := np.nanmean((y - self.tangent.output) ** 2)) >= 1e-6 * before:
+            before, squares = squares, self._mean_square()
+            if squares >= 1e-6 * before:
                 break
         self.unit = math.sqrt(squares + (0 if known is None else np.median(known)))
-        if self.unit <= 1e-15 * np.nanmax(np.abs(y)):
+        if self.unit <= 1e-15 * np.abs(y[self.seen]).max():
             raise ValueError("the simulator reproduces y exactly, which leaves no error to model")
         self.errors = _errors(order, known, self.unit)
         self.likelihood = self._likelihood()
         self.rivals: list[Optimum] = []
-        self.best = self.likelihood.maximise(self._start(_SHARES[0] if self.has_noise else 0.0))
+        (start,) = self._starts(0.0 if self.errors.kind == "absent" else _SHARES[0])
+        self.best = self.likelihood.maximise(start)
 
-    @property
-    def has_noise(self) -> bool:
-        return bool(self.errors.noise.any())
+    def _mean_square(self) -> float:
+        residuals = self._observed(self.y - self.tangent.output)
+        return float(residuals @ residuals) / len(residuals)
 
     def _likelihood(self) -> Likelihood:
         residuals = (self.y - self.tangent.output) / self.unit
         return Likelihood(self.errors, residuals[:, None])
 
-    def _start(self, share: float) -> np.ndarray:
+    def _starts(self, *shares: float) -> list[np.ndarray]:
         with np.errstate(invalid="ignore"):
-            return self.errors.start(self.likelihood.columns[:, 0], share)
+            return self.errors.starts(self.likelihood.columns[:, 0], *shares)
 
     def _process(self, scale: float = 1.0) -> tuple[ARProcess, np.ndarray]:
-        (variance,), (multiplier,) = self.errors.variances(self.best.point[None])
+        variance, multiplier = self.best.variances
         process = ARProcess.from_partials(self.errors.partials(self.best.point), scale * variance)
         return process, scale * multiplier * self.errors.noise
 
@@ -121,7 +122,7 @@ class _Calibration:
         return self._observed((columns - means) / np.sqrt(variances)[:, None])
 
     def _observed(self, columns: np.ndarray) -> np.ndarray:
-        return columns if self.seen.all() else columns[self.seen]
+        return columns[self.seen]
 
     def maximise(self) -> None:
         for _ in range(_MOST_ROUNDS):
@@ -136,10 +137,10 @@ class _Calibration:
 
     def _finds_better_peak(self) -> bool:
         """The split between the two variances can have several peaks, so others are tried."""
-        if not self.has_noise:
+        if self.errors.kind == "absent":
             return False
-        hold = isinstance(self.errors, EstimatedNoise)
-        self.rivals = [self.likelihood.maximise(self._start(share), hold) for share in _SHARES]
+        hold = self.errors.kind == "estimated"
+        self.rivals = [self.likelihood.maximise(start, hold) for start in self._starts(*_SHARES)]
         near = [rival for rival in self.rivals if rival.deviance < self.best.deviance + 10]
         climbed = [self.likelihood.maximise(rival.point) for rival in near] if hold else near
         best = min([self.best, *climbed], key=lambda optimum: optimum.deviance)
@@ -149,7 +150,7 @@ class _Calibration:
 
     def _is_identified(self) -> bool:
         """Not if the errors may be independent, or if either variance may be thrice the other."""
-        if not isinstance(self.errors, EstimatedNoise):
+        if self.errors.kind != "estimated":
             return self.known is not None
         independent = Likelihood(Errors(0), self.likelihood.columns).maximise(np.empty(0))
         if independent.deviance - self.best.deviance < chdtri(self.errors.order + 1, 0.01):
@@ -171,11 +172,11 @@ class _Calibration:
 
     def _variances(self, curvature: Curvature) -> tuple[np.ndarray, np.ndarray]:
         """At each point, the variances of discrepancy and of any estimated observation error."""
-        discrepancy, noise = self.errors.variances(curvature.values.points)
+        discrepancy, noise = curvature.values.variances.T
         scale = self.unit**2 * curvature.values.scale
         return scale * discrepancy, scale * noise * (self.known is None)
 
-    def _error_table(self, curvature: Curvature, identified: bool) -> pd.DataFrame:
+    def _error_table(self, curvature: Curvature, identified: bool) -> dict[str, dict[str, float]]:
         """Wald intervals, on the log scale for variances."""
         z, rows = ndtri(0.975), {}
         coef = kernel.coefficients(self.errors.partials(curvature.values.points))
@@ -200,12 +201,15 @@ class _Calibration:
                 part[0] / factor,
                 min(part[0] * factor, ceiling),
             )
-        return pd.DataFrame(rows.values(), list(rows), ["estimate", "se", "lower", "upper"])
+        columns = enumerate(["estimate", "se", "lower", "upper"])
+        return {column: {name: row[j] for name, row in rows.items()} for j, column in columns}
 
     def result(self, y: pd.Series) -> SimulatorFit:
         model, identified = self.model, self._is_identified()
         theta, jacobian = self.tangent.theta, self.tangent.jacobian
-        for name in np.compress((theta <= model.lower) | (theta >= model.upper), model.names):
+        for name in itertools.compress(
+            model.names, (theta <= model.lower) | (theta >= model.upper)
+        ):
             _checks.warn(f"{name} is at its bound, so its interval is only a rough guide")
         curvature = self.likelihood.curvature(self.best.point)
         process, noise = self._process(self.unit**2 * curvature.values.scale[0])
@@ -214,7 +218,7 @@ class _Calibration:
             loglik=-self.best.deviance / 2 - self.likelihood.count * math.log(self.unit),
             identified=bool(identified),
             y=y,
-            fitted=pd.Series(self.tangent.output, y.index, name="fitted"),
+            fitted=pd.Series(self.tangent.output, y.index, name="fitted", copy=False),
             _simulator=model,
             _jacobian=jacobian,
             _process=process,
@@ -227,8 +231,8 @@ class _Calibration:
 
 def _errors(order: int, known: np.ndarray | None, unit: float) -> Errors:
     if known is None:
-        return EstimatedNoise(order) if order else Errors(0)
-    return KnownNoise(order, known / unit**2) if known.any() else Errors(order)
+        return Errors(order, "estimated", np.ones(1)) if order else Errors(0)
+    return Errors(order, "known", known / unit**2) if known.any() else Errors(order)
 
 
 def _column_sizes(jacobian: np.ndarray, names: list[str]) -> np.ndarray:

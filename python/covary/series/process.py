@@ -18,6 +18,7 @@ from covary._run import Job, RandomState, seed_from
 from covary.series.timeline import following, name_of, plottable, read_series
 
 MOST_ORDER = 100
+_FORECAST_COLUMNS = pd.Index(["mean", "se", "lower", "upper"])
 
 
 class ARProcess:
@@ -69,28 +70,37 @@ class ARProcess:
 
         ``observation_variance``, one number or one for each point, adds independent noise.
         """
-        errors, variances, _ = self._surprises(y, observation_variance)
-        return -0.5 * float(np.nansum(np.log(2 * np.pi * variances) + errors**2 / variances))
+        errors, variances = self._surprises(read_series(y)[0], observation_variance)
+        terms = np.log(2 * np.pi * variances) + errors**2 / variances
+        return -0.5 * float(np.nansum(terms) if math.isnan(total := terms.sum()) else total)
 
     def whiten(self, y: Any, observation_variance: Any = 0.0) -> pd.Series:
         """Each point's one-step error over its standard deviation, and NaN at gaps.
 
         Under the process these are independent standard normals, the first included.
         """
-        errors, variances, index = self._surprises(y, observation_variance)
-        return pd.Series(errors / np.sqrt(variances), index, name="whitened")
+        values, index = read_series(y)
+        white = self._whitened(values, observation_variance)
+        return pd.Series(white, index, name="whitened", copy=False)
+
+    def _whitened(self, values: np.ndarray, noise: Any = 0.0) -> np.ndarray:
+        errors, variances = self._surprises(values, noise)
+        return np.divide(errors, np.sqrt(variances, out=variances), out=errors)
 
     def forecast(self, y: Any, steps: int, level: float = 0.95) -> "Forecast":
         """The distribution of the ``steps`` values that follow ``y``."""
-        values, index = read_series(y)
-        steps = _checks.integer("steps", steps, 1)
+        return self._forecast(pd.Series(*read_series(y), name=name_of(y)), steps, level)
+
+    def _forecast(self, history: pd.Series, steps: int, level: float) -> "Forecast":
+        steps, values = _checks.integer("steps", steps, 1), history.to_numpy()
         _checks.fits_in_memory("the forecast", steps, 10)
-        extended = np.append(values - self.mean, np.full(steps, np.nan))
+        # Without a gap among them, the latest values say all that the series can.
+        latest = values[-len(self.partials) - 1 :]
+        known = values if np.isnan(latest).any() else latest
+        extended = np.concatenate([known - self.mean, np.full(steps, np.nan)])
         means, variances = self.one_step(extended[:, None], np.zeros(1))
         mean, sd = self.mean + means[-steps:, 0], np.sqrt(variances[-steps:])
-        return Forecast.of(
-            pd.Series(values, index, name=name_of(y)), mean, sd, ndtri(tails(level)[1]), level
-        )
+        return Forecast.of(history, mean, sd, ndtri(tails(level)[1]), level)
 
     def simulate(
         self, n: int, n_paths: int | None = None, random_state: RandomState = None
@@ -99,8 +109,8 @@ class ARProcess:
         count = 1 if n_paths is None else _checks.integer("n_paths", n_paths)
         shape = count, _checks.integer("n", n)
         _checks.fits_in_memory("the paths", *shape)
-        paths = np.random.default_rng(seed_from(random_state)).standard_normal(shape)
-        kernel.colour(Job(), paths, self.partials.tolist(), self.marginal_variance)
+        paths, seed = np.empty(shape), seed_from(random_state)
+        kernel.simulate(Job(), paths, self.partials.tolist(), self.marginal_variance, seed)
         paths += self.mean
         return paths[0] if n_paths is None else paths
 
@@ -114,11 +124,10 @@ class ARProcess:
         means, variances = kernel.predict(Job(), columns, noise / unit, self.partials.tolist(), 1.0)
         return means.T, variances * unit
 
-    def _surprises(self, y: Any, noise: Any) -> tuple[np.ndarray, np.ndarray, pd.Index]:
-        values, index = read_series(y)
+    def _surprises(self, values: np.ndarray, noise: Any) -> tuple[np.ndarray, np.ndarray]:
         centred = values - self.mean
         means, variances = self.one_step(centred[:, None], read_noise(noise, np.isnan(values)))
-        return centred - means[:, 0], variances, index
+        return centred - means[:, 0], variances
 
 
 def read_noise(data: Any, gaps: np.ndarray) -> np.ndarray:
@@ -163,8 +172,11 @@ class Forecast(TableResult):
         cls, history: pd.Series, mean: np.ndarray, sd: np.ndarray, quantile: Any, level: float
     ) -> "Forecast":
         half = quantile * sd
-        columns = {"mean": mean, "se": sd, "lower": mean - half, "upper": mean + half}
-        return cls(pd.DataFrame(columns, following(history.index, len(mean))), history, level)
+        rows, times = (
+            np.array([mean, sd, mean - half, mean + half]).T,
+            following(history.index, len(mean)),
+        )
+        return cls(pd.DataFrame(rows, times, _FORECAST_COLUMNS.copy(), copy=False), history, level)
 
     def _heading(self) -> str:
         return f"Forecast with {100 * self.level:g}% intervals"

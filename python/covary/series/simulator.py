@@ -1,16 +1,20 @@
 """A user's simulator: how it is called, differentiated and fitted under given errors."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
 import pandas as pd
+from scipy.linalg import lapack
 from scipy.optimize import least_squares
 
 from covary import _checks
 from covary._input import read_vector
+
+_MOST_PLAIN_STEPS = 10
 
 # Makes the columns' errors independent, and drops the rows that are NaN in the first column.
 Whitener = Callable[[np.ndarray], np.ndarray]
@@ -23,6 +27,38 @@ class Tangent:
     theta: np.ndarray
     output: np.ndarray
     jacobian: np.ndarray
+
+
+class _Linearised(NamedTuple):
+    """The whitened residuals and then the slopes, each divided by its length.
+
+    A trust region of size 1 then holds a Gauss-Newton step, whatever the units.
+    """
+
+    columns: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def at(cls, tangent: Tangent, y: np.ndarray, whiten: Whitener) -> "_Linearised":
+        columns = whiten(np.concatenate([(y - tangent.output)[None], tangent.jacobian.T]).T)
+        lengths = np.sqrt(np.einsum("ij,ij->j", columns, columns))
+        lengths[lengths == 0] = 1.0
+        return cls(columns / lengths, lengths)
+
+    @property
+    def units(self) -> np.ndarray:
+        return self.lengths[0] / self.lengths[1:]
+
+    @property
+    def least_gain(self) -> float:
+        """The share of the squares that is not worth another step."""
+        return max(1e-13, 1e-7 / len(self.columns))
+
+    def best_step(self) -> tuple[np.ndarray, float]:
+        """Gauss and Newton's step, and the share of the squares that it should remove."""
+        products = self.columns.T @ self.columns
+        _, change, failed = lapack.dposv(products[1:, 1:], products[1:, 0])
+        return change, math.nan if failed else float(change @ products[1:, 0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,12 +130,38 @@ class Simulator:
 
     def fit(self, x: Any, y: np.ndarray, start: Tangent, whiten: Whitener) -> Tangent:
         """The θ of least whitened squares, searching from ``start``."""
-        first = whiten(np.vstack([y - start.output, start.jacobian.T]).T)
-        # With the residuals and each slope of length 1, the first trust region holds a
-        # Gauss-Newton step, and the tolerances mean the same, whatever the units.
-        lengths = np.sqrt(np.einsum("ij,ij->j", first, first))
-        lengths[lengths == 0] = 1.0
-        first, units, gaps = first / lengths, lengths[0] / lengths[1:], np.isnan(y)
+        for _ in range(_MOST_PLAIN_STEPS):
+            local = _Linearised.at(start, y, whiten)
+            change, gain = local.best_step()
+            if gain <= local.least_gain:
+                return start
+            theta = start.theta + local.units * change
+            if not ((self.lower < theta) & (theta < self.upper)).all():
+                break
+            output, residuals = self._trial(x, y, theta, whiten, local)
+            # A simulator that is nearly linear over the step needs no trust region.
+            if not abs(1 - residuals @ residuals - gain) < 0.1 * gain:
+                break
+            start = Tangent(theta, output, self.jacobian(x, theta))
+        else:
+            local = _Linearised.at(start, y, whiten)
+        return self._search(x, y, start, whiten, local)
+
+    def _trial(
+        self, x: Any, y: np.ndarray, theta: np.ndarray, whiten: Whitener, local: _Linearised
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The output at θ, and its whitened residuals, which are infinite where it has failed."""
+        with np.errstate(all="ignore"):
+            output = self.attempt(x, theta)
+        if not np.abs(output).max() < 1e150:
+            return output, np.full(len(local.columns), np.inf)
+        return output, whiten((y - output)[:, None])[:, 0] / local.lengths[0]
+
+    def _search(
+        self, x: Any, y: np.ndarray, start: Tangent, whiten: Whitener, local: _Linearised
+    ) -> Tangent:
+        """Least squares in a trust region, inside the bounds."""
+        (first, lengths), units, gaps = local, local.units, np.isnan(y)
         accepted, output = start, start.output
 
         def moved(change: np.ndarray) -> np.ndarray:
@@ -109,11 +171,8 @@ class Simulator:
             nonlocal output
             if not change.any():
                 return first[:, 0]
-            with np.errstate(all="ignore"):
-                output = self.attempt(x, moved(change))
-            if not (np.abs(output) < 1e150).all():
-                return np.full(len(first), np.inf)
-            return whiten((y - output)[:, None])[:, 0] / lengths[0]
+            output, found = self._trial(x, y, moved(change), whiten, local)
+            return found
 
         def slopes(change: np.ndarray) -> np.ndarray:
             """scipy asks for these at each point that it accepts, after its residuals."""
@@ -131,7 +190,7 @@ class Simulator:
             slopes,
             ((self.lower - start.theta) / units, (self.upper - start.theta) / units),
             "dogbox",
-            ftol=max(1e-13, 1e-7 / len(first)),
+            ftol=local.least_gain,
             xtol=1e-10,
             gtol=1e-9,
             x_scale="jac",

@@ -61,6 +61,10 @@ def following(index: pd.Index, count: int) -> pd.Index:
     step = _step(index)
     if step is None:
         return pd.RangeIndex(len(index), len(index) + count)
+    if isinstance(index, pd.RangeIndex):
+        return pd.RangeIndex(
+            index[-1] + step, index[-1] + step * (count + 1), step, name=index.name
+        )
     if isinstance(index, pd.DatetimeIndex):
         return pd.date_range(index[-1], periods=count + 1, freq=step, name=index.name)[1:]
     if isinstance(index, pd.PeriodIndex):

@@ -1,8 +1,9 @@
 //! `covary._core.series`: filters for autoregressions, given by their partial autocorrelations.
 
 use covary_core::{
-    Result, ensure,
-    series::{self, Observed, Process},
+    Result,
+    random::{normal, stream},
+    series::{self, Likelihood, Noise, Observed, Process},
 };
 use numpy::{PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
@@ -14,35 +15,67 @@ use crate::{
 
 type Array<'py> = Bound<'py, PyArrayDyn<f64>>;
 
-/// For each row of `partials`, with its variance and noise scale: log |Σ| and Cᵀ Σ⁻¹ C.
-#[pyfunction]
-fn cross_products<'py>(
-    job: Job,
+/// `covary.series.likelihood.Likelihood`.
+#[derive(FromPyObject)]
+struct Model<'py> {
     columns: PyReadonlyArray2<'py, f64>,
-    noise: PyReadonlyArray1<f64>,
-    partials: PyReadonlyArray2<f64>,
-    variances: PyReadonlyArray1<f64>,
-    noise_scales: PyReadonlyArray1<f64>,
-) -> PyResult<(Array<'py>, Array<'py>)> {
-    let (py, width) = (columns.py(), columns.shape()[1]);
-    let observed = Observed::new(table(&columns)?, noise.as_slice()?).or_raise()?;
-    let n_operations = columns.len() * (partials.len() + variances.len());
-    let (partials, variances, scales) =
-        (partials.as_array(), variances.as_array(), noise_scales.as_array());
-    let results = job.run_sized(py, n_operations, |control| {
-        let count = partials.nrows();
-        ensure!([variances.len(), scales.len()] == [count; 2], "each model needs its variances");
-        control.map(0..count, |i| {
-            let process = Process::new(&partials.row(i).to_vec(), variances[i])?;
-            observed.cross_products(&process, scales[i], control)
+    errors: Errors<'py>,
+    count: f64,
+    restricted: bool,
+}
+
+/// `covary.series.likelihood.Errors`.
+#[derive(FromPyObject)]
+struct Errors<'py> {
+    kind: String,
+    noise: PyReadonlyArray1<'py, f64>,
+}
+
+impl Model<'_> {
+    fn likelihood(&self) -> PyResult<Likelihood<'_>> {
+        let observed =
+            Observed::new(table(&self.columns)?, self.errors.noise.as_slice()?).or_raise()?;
+        let noise = match self.errors.kind.as_str() {
+            "estimated" => Noise::Estimated,
+            "known" => Noise::Known,
+            _ => Noise::Absent,
+        };
+        Ok(Likelihood { observed, noise, count: self.count, restricted: self.restricted })
+    }
+}
+
+/// A row for each point: the deviance, the scale, the two variances, β and β's information.
+#[pyfunction]
+fn values<'py>(job: Job, model: Model<'py>, points: PyReadonlyArray2<f64>) -> PyResult<Array<'py>> {
+    let (py, likelihood, points) = (model.columns.py(), model.likelihood()?, points.as_array());
+    let n_operations = model.columns.len() * (points.len() + points.nrows());
+    let rows = job.run_sized(py, n_operations, |control| {
+        control.map(0..points.nrows(), |i| {
+            let point = points.row(i).to_vec();
+            let (value, variances) =
+                (likelihood.at(&point, control)?, likelihood.noise.variances(&point));
+            let scalars = [value.deviance, value.scale, variances.0, variances.1];
+            Ok([&scalars, value.beta.as_slice(), value.information.as_slice()].concat())
         })
     })?;
-    let (log_determinants, products): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-    let count = products.len();
-    Ok((
-        array(py, log_determinants, &[count])?,
-        array(py, products.concat(), &[count, width, width])?,
-    ))
+    array(py, rows.concat(), &[rows.len(), rows.first().map_or(0, Vec::len)])
+}
+
+/// The best point near `start`, its deviance and its two variances.
+#[pyfunction]
+fn maximise<'py>(
+    job: Job,
+    model: Model<'py>,
+    start: PyReadonlyArray1<f64>,
+    n_free: usize,
+) -> PyResult<(Array<'py>, f64, (f64, f64))> {
+    let (py, likelihood, start) =
+        (model.columns.py(), model.likelihood()?, start.as_array().to_vec());
+    let n_operations = 20 * model.columns.len() * (start.len() + 1).pow(2);
+    let (point, deviance) =
+        job.run_sized(py, n_operations, |control| likelihood.maximise(&start, n_free, control))?;
+    let variances = likelihood.noise.variances(&point);
+    Ok((array(py, point, &[start.len()])?, deviance, variances))
 }
 
 /// One-step predictions, as (column, row), and each row's error variance.
@@ -62,20 +95,21 @@ fn predict<'py>(
     Ok((array(py, means, &[width, n_rows])?, array(py, errors, &[n_rows])?))
 }
 
-/// Turns each row of standard normals into a path, in place.
+/// Fills each row with a path of mean zero.
 #[pyfunction]
-fn colour(
+fn simulate(
     job: Job,
     mut paths: numpy::PyReadwriteArray2<f64>,
     partials: Vec<f64>,
     variance: f64,
+    seed: u64,
 ) -> PyResult<()> {
     let (py, length) = (paths.py(), paths.shape()[1].max(1));
     let values = paths.as_slice_mut()?;
     job.run_sized(py, values.len() * (partials.len() + 1), |control| {
-        let process = Process::new(&partials, variance)?;
+        let (process, mut rng) = (Process::new(&partials, variance)?, stream(seed, 0));
         values.chunks_mut(length).try_for_each(|path| {
-            process.colour(path);
+            process.colour(path, || normal(&mut rng));
             control.check()
         })
     })
@@ -98,8 +132,9 @@ fn partial_autocorrelations(py: Python<'_>, acf: Vec<f64>) -> PyResult<Array<'_>
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(partial_autocorrelations, module)?)?;
-    module.add_function(wrap_pyfunction!(cross_products, module)?)?;
+    module.add_function(wrap_pyfunction!(values, module)?)?;
+    module.add_function(wrap_pyfunction!(maximise, module)?)?;
     module.add_function(wrap_pyfunction!(predict, module)?)?;
-    module.add_function(wrap_pyfunction!(colour, module)?)?;
+    module.add_function(wrap_pyfunction!(simulate, module)?)?;
     module.add_function(wrap_pyfunction!(coefficients, module)?)
 }

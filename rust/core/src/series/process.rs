@@ -71,11 +71,18 @@ impl Process {
         self.predictors[self.order()].error_variance
     }
 
-    /// Turns independent standard normals into a path that is stationary from its first point.
-    pub fn colour(&self, path: &mut [f64]) {
+    /// Writes a path that is stationary from its first point, given independent standard normals.
+    pub fn colour(&self, path: &mut [f64], mut normal: impl FnMut() -> f64) {
+        let mut latest = 0.0;
         for t in 0..path.len() {
             let Predictor { coefficients, error_variance } = &self.predictors[t.min(self.order())];
-            path[t] = dot(coefficients, path[..t].iter().rev()) + error_variance.sqrt() * path[t];
+            let mut value = error_variance.sqrt() * normal();
+            // The next point waits for only the last of these terms.
+            if let [first, older @ ..] = coefficients.as_slice() {
+                value += dot(older, path[..t - 1].iter().rev());
+                value += first * latest;
+            }
+            (path[t], latest) = (value, value);
         }
     }
 }

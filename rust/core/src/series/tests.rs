@@ -52,7 +52,8 @@ fn colouring_multiplies_by_the_cholesky_factor() {
     let mut path: Vec<f64> = (0..20).map(|i| f64::from(i).cos()).collect();
     let factor = dense_covariance(&process, 20).cholesky().unwrap().l();
     let expected = factor * DMatrix::from_column_slice(20, 1, &path);
-    process.colour(&mut path);
+    let mut normals = path.clone().into_iter();
+    process.colour(&mut path, || normals.next().unwrap());
     assert!((DMatrix::from_vec(20, 1, path) - expected).norm() < 1e-12);
 }
 
