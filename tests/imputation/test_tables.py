@@ -145,3 +145,11 @@ def test_bad_input_is_named(table):
         covary.impute(table, "copla")
     with pytest.raises(MemoryError, match="GB"):
         covary.impute(table, n_draws=2_000_000_000)
+
+
+@methods
+def test_too_many_columns_are_refused_before_the_rest_are_read(method):
+    table = np.random.default_rng(0).normal(size=(5, 100_000))
+    table[0, -1] = np.inf
+    with pytest.raises(ValueError, match="the limit is 500: choose some with columns="):
+        covary.impute(table, method)

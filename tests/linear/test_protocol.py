@@ -123,3 +123,34 @@ def test_own_predictors_that_repeat_and_fit_exactly(table):
         twins, outcomes
     )
     np.testing.assert_allclose(fit.predict(twins)[:, 0], X.a, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", [*BAYESIAN, covary.CurdsAndWheyRegressor])
+def test_a_category_of_too_many_levels_is_refused_with_its_size(kind):
+    X = pd.DataFrame({"id": pd.Categorical(np.arange(200_000))})
+    with pytest.raises(MemoryError, match=r"199,999 terms would need 1,280.0 GB"):
+        kind().fit(X, np.arange(len(X)) % 2)
+
+
+@pytest.mark.parametrize("n_outcomes", [1, 2])
+def test_many_blocks_of_rows_agree_with_least_squares_in_either_order(n_outcomes):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(9000, 70)) + np.arange(9000)[:, None] / 3000, rng.random(9000)
+    Y, weights[:2500] = (X[:, :n_outcomes] + rng.normal(size=(9000, n_outcomes))).squeeze(), 1e-9
+    fit, other = (
+        covary.BayesianLinearRegression(random_state=0).fit(table, Y, weights)
+        for table in (X, np.asfortranarray(X))
+    )
+    np.testing.assert_array_equal(fit.coef_draws_, other.coef_draws_)
+    np.testing.assert_array_equal(fit.predict(X), fit.predict(np.asfortranarray(X)))
+    np.testing.assert_allclose(fit.predict(X), X @ fit.coef_.T + fit.intercept_, atol=1e-12)
+    design = np.c_[np.ones(len(X)), X]
+    inverse = np.linalg.inv(design.T * weights @ design)
+    sd = np.sqrt(np.diag(inverse)[1:] * fit.error_cov_[..., 0, 0].mean())
+    assert np.abs((fit.coef_ - (inverse @ (design.T * weights) @ Y)[1:].T) / sd).max() < 0.01
+    spread = fit.coef_draws_.std((0, 1)).reshape(n_outcomes, -1)[0]
+    np.testing.assert_allclose(spread, sd, rtol=4.5 / np.sqrt(2 * 4000))
+    for value, found in (np.nan, "missing"), (np.inf, "infinite"):
+        X[8000, 3] = value
+        with pytest.raises(ValueError, match=f"'x3' of X is {found}.* row 8000"):
+            fit.predict(X)

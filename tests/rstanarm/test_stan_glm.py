@@ -197,3 +197,9 @@ def test_a_weighted_fits_methods_agree_with_live_rstanarm(method, mtcars):
     weights = np.arange(32) % 3 + 0.5
     fit = Call(stan_glm, "am ~ wt", binomial(), mtcars, weights=weights, chains=1)
     crosscheck(method, fit).verify()
+
+
+def test_a_factor_of_too_many_levels_is_refused_with_its_size():
+    data = pd.DataFrame({"id": pd.Categorical(np.arange(200_000)), "y": np.arange(200_000.0)})
+    with pytest.raises(MemoryError, match=r"the coding of id would need 320.0 GB"):
+        rstanarm.stan_glm("y ~ id", data=data)

@@ -36,3 +36,6 @@ def normal_cells(job: Job, values: np.ndarray, parameters: np.ndarray, seed: int
 def copula_cells(
     job: Job, chains: Chains, numbers: list[int], values: np.ndarray, n_ranked: int
 ) -> list[np.ndarray]: ...
+def plane(
+    terms: np.ndarray, level: float, centre: np.ndarray, slopes: np.ndarray, heights: np.ndarray
+) -> None: ...

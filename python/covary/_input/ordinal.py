@@ -57,7 +57,7 @@ def read_ordinal(data: Any, name: str, unordered: bool = False) -> Ordinal:
         if _has_merged(series, values[:, j]):
             codes = pd.factorize(series, sort=True)[0]
             values[:, j], recoded = np.where(codes < 0, np.nan, codes), True
-    return Ordinal(np.require(values, None, "FA"), _labels(data, table), recoded)
+    return Ordinal(np.require(values, None, ["F", "A"]), _labels(data, table), recoded)
 
 
 def read_ordinal_vector(data: Any, name: str, unordered: bool = False) -> np.ndarray:

@@ -18,7 +18,7 @@ from covary._input.columns import (
     to_label,
     to_numbers,
 )
-from covary._input.tables import Table, by_column, open_table
+from covary._input.tables import Table, by_column, open_table, surely_finite
 from covary._saving import expect
 
 
@@ -69,21 +69,29 @@ class Schema:
 
     def encode(self, data: Any, name: str = "X", owner: str = "the model") -> np.ndarray:
         """Another table in this one's coding. Columns are matched by name where both have names."""
-        return by_column(self.encode_in_place(data, name, owner))
+        return by_column(self.refuse_infinite(self.encode_unchecked(data, name, owner), name))
 
-    def encode_in_place(self, data: Any, name: str = "X", owner: str = "the model") -> np.ndarray:
-        """As `encode`, but a matrix of numbers keeps its order in memory, which saves a copy."""
+    def refuse_infinite(self, values: np.ndarray, name: str) -> np.ndarray:
+        """Coded values, read-only, once none is infinite."""
+        if not surely_finite(values) and (infinite := np.isinf(values)).any():
+            row, column = np.argwhere(infinite)[0]
+            raise ValueError(f"column {self.names[column]!r} of {name} is infinite in row {row}")
+        (values := values.view()).flags.writeable = False
+        return values
+
+    def encode_unchecked(self, data: Any, name: str = "X", owner: str = "the model") -> np.ndarray:
+        """As `encode`, but a matrix of numbers is returned as it lies, without a pass over it."""
         table = _open(data, name)
         places = self._places(data, table, name, owner)
         if all(table.is_plain) and self.kinds.count("number") == len(self.kinds):
-            return _finite(table.numbers(places), self.names, name)
+            return table.numbers(places)
         places = places or range(len(self.names))
         values = table.numbers(places)
         for j, place in enumerate(places):
             if self.kinds[j] != "number" or not table.is_plain[place]:
                 where = f"column {self.names[j]!r} of {name}"
                 values[:, j] = self._encode_column(j, table.column(place), where)
-        return _finite(values, self.names, name)
+        return values
 
     def _places(self, data: Any, table: Table, name: str, owner: str) -> Sequence[int] | None:
         """Where each fitted column is in the table; None if all are in their own places."""
@@ -153,7 +161,7 @@ def read_table_in_place(data: Any, name: str = "X") -> tuple[Schema, np.ndarray]
     for j in table.not_plain():
         where = f"column {names[j]!r} of {name}"
         schema.kinds[j], schema.levels[j], values[:, j] = learn_column(table.column(j), where)
-    return schema, _finite(values, names, name)
+    return schema, schema.refuse_infinite(values, name)
 
 
 def learn_column(series: pd.Series, where: str) -> tuple[Kind, list[Label] | None, np.ndarray]:
@@ -194,12 +202,3 @@ def _check_size(shape: tuple[int, ...], name: str) -> None:
             raise ValueError(
                 f"{name} has 0 {unit}(s) (shape={shape}) while a minimum of 1 is required."
             )
-
-
-def _finite(values: np.ndarray, names: list[str], name: str) -> np.ndarray:
-    values = values.view()
-    values.flags.writeable = False
-    if np.isinf(values).any():
-        row, column = np.argwhere(np.isinf(values))[0]
-        raise ValueError(f"column {names[column]!r} of {name} is infinite in row {row}")
-    return values

@@ -1,5 +1,6 @@
 """Any container as a table whose plain numbers are read together, and other columns one by one."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -164,10 +165,18 @@ def open_table(data: Any, name: str, ordered_enums: bool = False) -> Table:
     return _Pandas(*as_frame(data, name))
 
 
+def surely_finite(values: np.ndarray) -> bool:
+    """True only if every value is finite. One pass with no array of flags decides most cases."""
+    if not values.flags.forc or values.size < 4096:
+        return bool(np.isfinite(values).all())
+    with np.errstate(all="ignore"):
+        return math.isfinite((flat := values.ravel("K")) @ flat)
+
+
 def by_column(values: np.ndarray) -> np.ndarray:
     """A matrix in Fortran order, read-only."""
     is_easy = values.flags.f_contiguous or values.size <= _TILE_CELLS
-    result = np.require(values, None, "FA").view() if is_easy else _copy_in_tiles(values)
+    result = np.require(values, None, ["F", "A"]).view() if is_easy else _copy_in_tiles(values)
     result.flags.writeable = False
     return result
 

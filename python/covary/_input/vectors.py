@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from covary._input.columns import is_vector, kind_of, to_label, to_numbers
-from covary._input.tables import by_column, open_table
+from covary._input.tables import by_column, open_table, surely_finite
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,10 @@ def read_numbers(data: Any, name: str, n_rows: int | None = None, missing: bool 
         raise ValueError(f"{name} needs at least one column, each with its own name")
     check_rows(name, len(values), n_rows)
     values = by_column(values)
-    if (bad := np.isinf(values) if missing else ~np.isfinite(values)).any():
+    if (
+        not surely_finite(values)
+        and (bad := np.isinf(values) if missing else ~np.isfinite(values)).any()
+    ):
         row, column = np.argwhere(bad)[0]
         found = "NaN" if np.isnan(values[row, column]) else "infinity"
         raise ValueError(f"{_where(name, names, column)} contains {found} in row {row}")

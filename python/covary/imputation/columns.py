@@ -11,11 +11,14 @@ from covary import _checks
 from covary._input import Schema
 from covary._input.columns import kind_of
 from covary._input.schema import learn_column
+from covary._input.tables import Table
 
 # A complete category informs the imputation if it has at most so many levels, and enough rows.
 _MOST_LEVELS = 30
 _ROWS_PER_LEVEL = 5
 _MOST_SLOWNESS = 50
+# Each sweep factorises a matrix of this order, and more for the patterns.
+_MOST_COLUMNS = 500
 
 
 @dataclass
@@ -33,11 +36,16 @@ class Columns:
     indicators: list[np.ndarray] = field(default_factory=list)
 
     @classmethod
-    def read(cls, frame: pd.DataFrame, names: list[str], chosen: Any, by_rank: bool) -> "Columns":
+    def read(cls, table: Table, names: list[str], chosen: Any, by_rank: bool) -> "Columns":
         columns = cls()
         for j in range(len(names)) if chosen is None else _positions(chosen, names):
             where = f"column {names[j]!r} of table"
-            problem = columns._add(j, frame.iloc[:, j], where, by_rank)
+            problem = columns._add(j, table.column(j), where, by_rank)
+            if len(columns.modelled) + len(columns.indicators) > _MOST_COLUMNS:
+                raise ValueError(
+                    f"table has too many columns and indicators to model, as the limit is "
+                    f"{_MOST_COLUMNS}: choose some with columns="
+                )
             if problem and chosen is not None:
                 raise ValueError(problem)
             if problem:

@@ -16,17 +16,6 @@ from covary.imputation.columns import Columns
 from covary.linear.gaussian import log_density
 
 _BLOCK_CELLS = 2**22
-# Each sweep factorises a matrix of this order, and more for the patterns.
-_MOST_COLUMNS = 500
-
-
-def _standardised(columns: Columns) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    if (count := len(columns.modelled) + len(columns.indicators)) > _MOST_COLUMNS:
-        raise ValueError(
-            f"table has {count:,} columns and indicators to model, and the limit is "
-            f"{_MOST_COLUMNS}: choose some with columns="
-        )
-    return columns.standardised()
 
 
 def _correlations(draws: np.ndarray, dim: int, n_kept: int) -> np.ndarray:
@@ -41,7 +30,7 @@ class NormalModel:
 
     def __init__(self, columns: Columns, chains: Chains) -> None:
         self.columns, self.seed, self.job = columns, chains.seed, Job(n_threads(chains.n_jobs))
-        self.values, self.centre, self.scale = _standardised(columns)
+        self.values, self.centre, self.scale = columns.standardised()
         dim = len(self.centre)
         _checks.fits_in_memory("the draws", 3, chains.n_chains, chains.n_draws, dim, dim + 1)
         draws = np.concatenate(chains.run(gibbs.normal_moments, self.values))
@@ -120,7 +109,7 @@ class CopulaModel:
 
     def __init__(self, columns: Columns, chains: Chains) -> None:
         self.columns = columns
-        values = _standardised(columns)[0]
+        values = columns.standardised()[0]
         for k, column in enumerate(columns.modelled.values()):
             values[:, k] = column
         dim, counts = values.shape[1], np.isnan(values).sum(0)[: len(columns.modelled)]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from covary import _arviz, _checks, _plot
 from covary._input import as_frame, with_columns
+from covary._input.tables import open_table
 from covary._posterior import Draws, summarise, tails
 from covary._result import TableResult
 from covary._run import Chains, RandomState
@@ -51,11 +52,11 @@ def impute(
         progress: Show a progress bar during a long run.
     """
     model = _MODELS[_checks.choice("method", method, _MODELS)]
-    frame, named = as_frame(table, "table")
-    if len(frame) < 2:
-        raise ValueError(f"table must have at least 2 rows, not {len(frame)}")
-    names = [str(name) if named else f"x{j}" for j, name in enumerate(frame.columns)]
-    parts = Columns.read(frame, names, columns, method == "copula")
+    opened = open_table(table, "table")
+    if opened.n_rows < 2:
+        raise ValueError(f"table must have at least 2 rows, not {opened.n_rows}")
+    names = [str(name) if opened.named else f"x{j}" for j, name in enumerate(opened.labels)]
+    parts = Columns.read(opened, names, columns, method == "copula")
     settings = SimpleNamespace(
         n_chains=n_chains,
         n_warmup=200 * parts.slowness() if n_warmup is None else n_warmup,
@@ -66,7 +67,7 @@ def impute(
         progress=progress,
     )
     chains = Chains.of(settings)
-    fitted = model(parts, chains)
+    fitted, frame = model(parts, chains), as_frame(table, "table")[0]
     return Imputation(method, with_columns(table, {}), frame.copy(), names, fitted, chains.n_chains)
 
 

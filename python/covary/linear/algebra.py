@@ -1,55 +1,112 @@
 """The linear algebra that reduces a regression before it is sampled."""
 
-from collections.abc import Callable
-from typing import Any
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
 
 import numpy as np
 
 from covary import _checks
 from covary._run import Chains, interruptibly
 
-_BLOCK_CELLS = 2**18
+_BLOCK_CELLS = 2**16
+# From this order on, a decomposition through cross-products saves a time that matters.
+_LARGE = 64
 
 
-def _joined(parts: tuple[np.ndarray, ...], weights: np.ndarray | None, rows: slice) -> np.ndarray:
-    block = np.concatenate([part[rows] for part in parts], axis=1)
-    if weights is not None:
-        block *= np.sqrt(weights[rows])[:, None]
-    return block
+class Part(Protocol):
+    """A matrix, or what gives a matrix's rows on demand."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: slice, /) -> np.ndarray: ...
 
 
-def cross_products(*parts: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+def row_slices(n_rows: int, width: int) -> list[slice]:
+    """Blocks of rows that stay in the cache, yet suit BLAS; no rows give one empty block."""
+    size = max(_BLOCK_CELLS // max(1, width), min(1024, 2**22 // max(1, width) + 1))
+    return [slice(start, start + size) for start in range(0, max(1, n_rows), size)]
+
+
+def _blocks(
+    parts: tuple[Part, ...], weights: np.ndarray | None
+) -> Iterator[tuple[slice, np.ndarray]]:
+    for rows in row_slices(parts[0].shape[0], _width(parts)):
+        block = np.concatenate([part[rows].T for part in parts]).T
+        if weights is not None:
+            block *= np.sqrt(weights[rows])[:, None]
+        yield rows, block
+
+
+def _width(parts: tuple[Part, ...]) -> int:
+    return sum(part.shape[1] for part in parts)
+
+
+def side_by_side(*parts: Part, weights: np.ndarray | None = None) -> np.ndarray:
+    """One matrix, in Fortran order, with each row times the root of its weight."""
+    shape = parts[0].shape[0], _width(parts)
+    _checks.fits_in_memory("the model's terms", 2, *shape)
+    matrix = np.empty(shape, order="F")
+    for rows, block in _blocks(parts, weights):
+        matrix[rows] = block
+    return matrix
+
+
+def cross_products(*parts: Part, weights: np.ndarray | None) -> np.ndarray:
     """A'WA, where A is the parts side by side."""
-    width = sum(part.shape[1] for part in parts)
-    _checks.fits_in_memory("the cross-products", 4, width, width)
-    size, products = max(512, _BLOCK_CELLS // max(1, width)), np.zeros((width, width))
-    for start in range(0, len(parts[0]), size):
-        block = _joined(parts, weights, slice(start, start + size))
+    _checks.fits_in_memory("the cross-products", 4, _width(parts) ** 2)
+    products = np.zeros((_width(parts),) * 2)
+    for _, block in _blocks(parts, weights):
+        block = np.asfortranarray(block)
         products += block.T @ block
     return products
 
 
-def compress(*parts: np.ndarray, weights: np.ndarray | None) -> list[np.ndarray]:
+def compress(*parts: Part, weights: np.ndarray | None) -> list[np.ndarray]:
     """The parts with the same weighted cross-products, but no more rows than columns in all.
 
     The columns must be of like scale.
     """
-    widths = [part.shape[1] for part in parts]
-    if len(parts[0]) <= sum(widths):
-        root = _joined(parts, weights, slice(None))
+    if parts[0].shape[0] <= _width(parts):
+        root = side_by_side(*parts, weights=weights)
     else:
-        values, vectors = interruptibly(np.linalg.eigh, cross_products(*parts, weights=weights))
-        real = values >= 1e-15 * values[-1]
-        root = (vectors[:, real] * np.sqrt(values[real])).T
-    return np.split(root, np.cumsum(widths)[:-1], axis=1)
+        root = _root(cross_products(*parts, weights=weights))
+    ends = itertools.accumulate((part.shape[1] for part in parts), initial=0)
+    return [root[:, start:end] for start, end in itertools.pairwise(ends)]
+
+
+def _root(products: np.ndarray) -> np.ndarray:
+    """R with R'R = ``products``, without the directions that are rounding error."""
+    with contextlib.suppress(np.linalg.LinAlgError):
+        root = interruptibly(np.linalg.cholesky, products).T
+        if root.diagonal().min() > 1e-4 * root.diagonal().max():
+            return root
+    values, vectors = interruptibly(np.linalg.eigh, products)
+    real = values >= 1e-15 * values[-1]
+    return (vectors[:, real] * np.sqrt(values[real])).T
 
 
 def decompose(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """U, d and V with ``matrix`` = U diag(d) V', without the directions that are rounding error."""
-    left, singular, right = interruptibly(np.linalg.svd, matrix, full_matrices=False)
-    real = singular > 1e-14 * singular.max(initial=0.0)
-    signs = orientation(right[real].T)
-    return left[:, real] * signs, singular[real], right[real].T * signs
+    if (found := _well_conditioned(matrix)) is None:
+        left, singular, right = interruptibly(np.linalg.svd, matrix, full_matrices=False)
+        real = singular > 1e-14 * singular.max(initial=0.0)
+        found = left[:, real], singular[real], right[real].T
+    signs = orientation(found[2])
+    return found[0] * signs, found[1], found[2] * signs
+
+
+def _well_conditioned(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+    """A large, tall matrix's decomposition in a third of the time, if that loses few digits."""
+    if not len(matrix) >= matrix.shape[1] >= _LARGE:
+        return None
+    values, vectors = interruptibly(np.linalg.eigh, cross_products(matrix, weights=None))
+    if not values[0] > 1e-6 * values[-1]:
+        return None
+    singular, right = np.sqrt(values[::-1]), vectors[:, ::-1].copy()
+    return interruptibly(np.dot, matrix, b=right) / singular, singular, right
 
 
 def orientation(basis: np.ndarray) -> np.ndarray:

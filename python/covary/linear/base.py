@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from covary import _checks
+from covary._core import gibbs
 from covary._estimator import BayesianRegressor, Estimator, Normals, Rows, row_blocks
 from covary._input import read_numbers, read_weights
+from covary._input.tables import surely_finite
 from covary._posterior import Draws
 from covary._run import Chains
 from covary._saving import expect
 from covary.linear import gaussian
-from covary.linear.design import Scaling, Training, centred_terms, term_names
+from covary.linear.algebra import row_slices
+from covary.linear.design import Scaling, Standardised, Training, centred_terms, term_names
 
 
 class LinearModel(Estimator):
@@ -34,6 +37,24 @@ class LinearModel(Estimator):
     def _terms(self, X: Any) -> np.ndarray:
         coded = self._encode(X)
         return centred_terms(self.schema_, coded, self.scaling_)
+
+    def _plane(self, X: Any, level: Any, slopes: np.ndarray) -> np.ndarray:
+        """At each row, the ``level`` plus the ``slopes``, ([outcome, ]term), times its terms."""
+        coded = self.schema_.encode_unchecked(X, "X", type(self).__name__)
+        if (
+            slopes.ndim == 1
+            and coded.flags.forc
+            and coded.flags.aligned
+            and not any(self.schema_.levels)
+        ):
+            heights = np.empty(len(coded))
+            gibbs.plane(coded, level, self.scaling_.centre, np.ascontiguousarray(slopes), heights)
+            if surely_finite(heights):
+                return heights
+        coded = self.schema_.refuse_infinite(coded, "X")
+        blocks = row_slices(len(coded), slopes.shape[-1])
+        terms = (centred_terms(self.schema_, coded[b], self.scaling_, b.start) for b in blocks)
+        return np.concatenate([block @ slopes.T + level for block in terms])
 
 
 class LinearPosterior(LinearModel):
@@ -143,7 +164,8 @@ class LinearRegressor(BayesianRegressor, LinearPosterior):
 
     def predict(self, X: Any) -> np.ndarray:
         """The posterior mean, as (row[, outcome])."""
-        return self._terms(X) @ self.mean_function_[..., 1:].T + self.mean_function_[..., 0]
+        self._check_fitted()
+        return self._plane(X, self.mean_function_[..., 0], self.mean_function_[..., 1:])
 
     def log_likelihood(self, X: Any, y: Any, sample_weight: Any = None) -> np.ndarray:
         """The log density of each row's outcomes, as (chain, draw, row)."""
@@ -201,7 +223,8 @@ class Outcomes:
 
     def __init__(self, y: Any, data: Training) -> None:
         numbers = read_numbers(y, "y", data.n_given)
-        scaling, self.standard = Scaling.fit(numbers.values[data.kept], data.weights)
+        self.standard = Standardised(numbers.values[data.kept], data.weights)
+        scaling = self.standard.scaling
         self.names, self.is_vector, self.centre = numbers.names, numbers.is_vector, scaling.centre
         # A constant outcome has no scale but its own rounding error.
         rounding = np.spacing(np.maximum(np.abs(scaling.centre), 1e-100))

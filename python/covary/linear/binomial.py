@@ -46,12 +46,15 @@ class Counts:
 
 
 def sample_binomial(chains: Chains, x: np.ndarray, scale: np.ndarray, counts: Counts) -> np.ndarray:
-    """(draw, term), for columns of like size and coefficients that are N(0, ``scale``²)."""
+    """(draw, term), for columns of like size and coefficients that are N(0, ``scale``²).
+
+    ``x`` is overwritten.
+    """
     check_memory(chains, x.shape[1])
     informed = decompose(compress(x, weights=None)[0] * scale)[2]
     is_full = informed.shape[1] == x.shape[1]
     basis = np.eye(x.shape[1]) if is_full else informed
-    reduced = x * scale if is_full else x @ (scale[:, None] * basis)
+    reduced = np.multiply(x, scale, out=x) if is_full else x @ (scale[:, None] * basis)
     mode, curvature = _laplace(reduced, counts)
 
     precision, axes = interruptibly(np.linalg.eigh, curvature)

@@ -75,7 +75,8 @@ class CurdsAndWheyRegressor(RegressorMixin, LinearModel):
 
     def predict(self, X: Any) -> np.ndarray:
         """The predictions, as (row[, outcome])."""
-        return self._terms(X) @ self.coef_.T + self.level_
+        self._check_fitted()
+        return self._plane(X, self.level_, self.coef_)
 
 
 def _well_determined(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

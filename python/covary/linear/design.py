@@ -1,13 +1,18 @@
 """From a table to the standardised numeric columns of a linear model."""
 
 import dataclasses
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from covary import _checks
-from covary._input import Schema, read_table, read_weights
+from covary._input import Schema, read_table_in_place, read_weights
+from covary._input.tables import surely_finite
+from covary._run import Chains
+from covary.linear.algebra import check_memory, row_slices
 
 
 @dataclass(frozen=True)
@@ -17,24 +22,63 @@ class Scaling:
     centre: np.ndarray
     scale: np.ndarray
 
-    @classmethod
-    def fit(cls, values: np.ndarray, weights: np.ndarray | None) -> tuple["Scaling", np.ndarray]:
-        """Also returns the standardised values. ``weights`` must average 1."""
-        # Measuring from the first row keeps a constant column exact, and a large shift harmless.
-        standard = values - values[0]
-        shift = standard.mean(0) if weights is None else weights @ standard / len(values)
-        standard -= shift
-        weighted = standard if weights is None else standard * weights[:, None]
-        scale = np.sqrt(np.einsum("ij,ij->j", weighted, standard) / len(values))
-        if not np.isfinite(scale).all():
-            raise ValueError("the data holds values too large to square: rescale it")
-        scaling = cls(values[0] + shift, scale)
-        standard *= scaling.inverse
-        return scaling, standard
-
     @property
     def inverse(self) -> np.ndarray:
         return np.divide(1, self.scale, out=np.zeros_like(self.scale), where=self.scale > 0)
+
+
+class Standardised:
+    """A table's terms at mean 0 and sd 1, worked out for a few rows at a time and never held.
+
+    Args:
+        expansion: From rows of ``table`` to their terms.
+        weights: They must average 1.
+    """
+
+    def __init__(
+        self,
+        table: np.ndarray,
+        weights: np.ndarray | None,
+        expansion: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    ) -> None:
+        # Measuring from the first row keeps a constant column exact, and a large shift harmless.
+        self._table, self._expansion, self._first = table, expansion, expansion(table[:1])[0]
+        blocks = row_slices(len(table), len(self._first))
+        masses, means, squares = map(
+            np.array, zip(*(self._moments(b, weights) for b in blocks), strict=True)
+        )
+        self._shift = masses @ means / len(table)
+        scale = np.sqrt((squares.sum(0) + masses @ (means - self._shift) ** 2) / len(table))
+        if not np.isfinite(scale).all():
+            raise ValueError("the data holds values too large to square: rescale it")
+        self.scaling = Scaling(self._first + self._shift, scale)
+        self._inverse, self._kept = self.scaling.inverse, cast(Any, np.s_[:])
+        self.shape = len(table), len(scale)
+
+    def _from_first(self, rows: slice) -> np.ndarray:
+        terms = np.array(self._expansion(self._table[rows]), order="F")
+        return np.subtract(terms, self._first, out=terms)
+
+    def _moments(self, rows: slice, weights: np.ndarray | None) -> tuple[float, Any, Any]:
+        """These rows' weight, mean, and sum of squares about it."""
+        terms = self._from_first(rows)
+        own = np.ones(len(terms)) if weights is None else weights[rows]
+        mean = own @ terms / ((mass := own.sum()) or 1.0)
+        terms -= mean
+        return mass, mean, own @ np.square(terms, out=terms)
+
+    def drop_constants(self) -> None:
+        if not (varies := self.scaling.scale > 0).all():
+            self._kept, self.shape = varies, (len(self), int(varies.sum()))
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        terms = self._from_first(rows)
+        terms -= self._shift
+        terms *= self._inverse
+        return terms[:, self._kept]
 
 
 def term_columns(schema: Schema) -> np.ndarray:
@@ -54,36 +98,42 @@ def term_names(schema: Schema) -> list[str]:
 
 def expand(schema: Schema, coded: np.ndarray) -> np.ndarray:
     """The terms' values; a missing category is NaN in each of its terms."""
-    if all(levels is None for levels in schema.levels):
+    if schema.levels.count(None) == len(schema.levels):
         return coded
     columns = term_columns(schema)
     _checks.fits_in_memory("the indicators of X's categories", len(coded), len(columns))
-    terms = np.empty((len(coded), len(columns)), order="F")
-    for term, j in enumerate(columns):
-        terms[:, term] = coded[:, j]
-        if schema.levels[j] is not None:
-            level = 1 + term - np.searchsorted(columns, j)
-            np.equal(coded[:, j], level, out=terms[:, term], where=~np.isnan(coded[:, j]))
+    terms = np.asfortranarray(coded).T[columns].T
+    starts = np.searchsorted(columns, np.arange(len(schema.levels) + 1))
+    for j, levels in enumerate(schema.levels):
+        if levels is not None:
+            own = terms[:, starts[j] : starts[j + 1]]
+            np.equal(own, np.arange(1, own.shape[1] + 1), out=own)
+            own[np.isnan(coded[:, j])] = np.nan
     return terms
 
 
-def centred_terms(schema: Schema, coded: np.ndarray, scaling: Scaling) -> np.ndarray:
+def centred_terms(
+    schema: Schema, coded: np.ndarray, scaling: Scaling, first_row: int = 0
+) -> np.ndarray:
     """New rows' terms, less their training means. A missing category averages over the levels."""
-    terms = expand(schema, coded) - scaling.centre
+    terms = np.subtract(expand(schema, coded), scaling.centre, order="F")
     if (missing := np.isnan(terms)).any():
         columns = term_columns(schema)
         is_number = np.array([schema.levels[j] is None for j in columns])
-        _refuse_missing(schema, missing & is_number & (scaling.scale > 0), columns)
+        _refuse_missing(schema, missing & is_number & (scaling.scale > 0), columns, first_row)
         terms[missing] = 0.0
     return terms
 
 
-def _refuse_missing(schema: Schema, missing: np.ndarray, columns: np.ndarray) -> None:
+def _refuse_missing(
+    schema: Schema, missing: np.ndarray, columns: np.ndarray, first_row: int = 0
+) -> None:
     if missing.any():
         row, term = np.argwhere(missing)[0]
         raise ValueError(
-            f"column {schema.names[columns[term]]!r} of X is missing (NaN) in row {row}, and a "
-            "linear model needs every cell: drop such rows, or fill them with covary.impute"
+            f"column {schema.names[columns[term]]!r} of X is missing (NaN) in row "
+            f"{first_row + row}, and a linear model needs every cell: drop such rows, or "
+            "fill them with covary.impute"
         )
 
 
@@ -99,18 +149,21 @@ class Training:
 
     schema: Schema
     scaling: Scaling
-    standard: np.ndarray
+    standard: Standardised
     weights: np.ndarray | None
     mean_weight: float
     kept: np.ndarray | slice
     n_given: int
 
     @classmethod
-    def read(cls, X: Any, sample_weight: Any, least_rows: int = 2) -> "Training":
-        schema, coded = read_table(X)
+    def read(
+        cls, X: Any, sample_weight: Any, chains: Chains | None = None, least_rows: int = 2
+    ) -> "Training":
+        """Refuses at once a table whose products, or whose draws from ``chains``, would not fit."""
+        schema, coded = read_table_in_place(X)
         n_given, weights = len(coded), read_weights(sample_weight, len(coded))
         kept = slice(None) if weights is None or weights.all() else weights > 0
-        if (missing := np.isnan(coded)).any():
+        if not surely_finite(coded) and (missing := np.isnan(coded)).any():
             empty = missing[kept].all(0)
             counted = True if weights is None else (weights > 0)[:, None]
             _refuse_missing(schema, missing & counted & ~empty, np.arange(len(empty)))
@@ -118,18 +171,20 @@ class Training:
         schema, coded = _observed_levels(schema, coded[kept])
         if len(coded) < least_rows:
             raise ValueError(f"X has {len(coded)} sample(s), but this model needs {least_rows}")
+        width = len(term_columns(schema))
+        _checks.fits_in_memory(f"the products of {width:,} terms", 4, min(len(coded), width), width)
+        if chains is not None:
+            check_memory(chains, width)
         mean_weight = 1.0 if weights is None else float(weights[kept].mean())
         weights = None if weights is None else weights[kept] / mean_weight
-        scaling, standard = Scaling.fit(expand(schema, coded), weights)
-        if not scaling.scale.all():
-            standard = standard[:, scaling.scale > 0]
-        return cls(schema, scaling, standard, weights, mean_weight, kept, n_given)
+        standard = Standardised(coded, weights, functools.partial(expand, schema))
+        standard.drop_constants()
+        return cls(schema, standard.scaling, standard, weights, mean_weight, kept, n_given)
 
-    def with_intercept(self) -> np.ndarray:
-        """A column of ones, then the standardised terms."""
-        design = np.ones((len(self.standard), 1 + self.standard.shape[1]), order="F")
-        design[:, 1:] = self.standard
-        return design
+    @property
+    def ones(self) -> np.ndarray:
+        """The intercept's column."""
+        return np.broadcast_to(1.0, (len(self.standard), 1))
 
     def unscaled(self, slopes: np.ndarray) -> np.ndarray:
         """Slopes of the standardised terms, along the last axis, as slopes of all the terms."""

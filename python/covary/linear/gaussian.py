@@ -8,7 +8,7 @@ import numpy as np
 
 from covary._core import gibbs
 from covary._run import Chains
-from covary.linear.algebra import balanced_normals, check_memory, decompose, sample
+from covary.linear.algebra import balanced_normals, check_memory, decompose, row_slices, sample
 
 # Separate predictors need a Cholesky factorisation of this order in every sweep.
 _MOST_SEPARATE = 1500
@@ -38,20 +38,32 @@ def _coefficients(
     """Prior draws, moved to the posterior along the directions that the data informs."""
     n_draws, n_outcomes, _ = covariance.shape
     draws = balanced_normals(seed, n_draws, n_outcomes, len(right))
-    flat = draws.reshape(-1, len(right))
-    prior = (flat @ right).reshape(n_draws, n_outcomes, len(d))
-
-    def move(variance: np.ndarray, target: np.ndarray, start: np.ndarray) -> np.ndarray:
-        total = variance + d * d
-        return target * d / total + (np.sqrt(variance / total) - 1) * start
-
-    if n_outcomes == 1:
-        moved = move(covariance, projected.T, prior)
-    else:
-        variances, axes = np.linalg.eigh(covariance)
-        moved = axes @ move(variances.clip(0)[..., None], axes.mT @ projected.T, axes.mT @ prior)
-    flat += moved.reshape(len(flat), len(d)) @ right.T
+    # Where every direction is informed, the normals can be taken as already rotated.
+    is_full = len(d) == len(right)
+    for rows in row_slices(n_draws, n_outcomes * len(right)):
+        flat = draws[rows].reshape(-1, len(right))
+        prior = (flat if is_full else flat @ right).reshape(len(draws[rows]), n_outcomes, len(d))
+        moved = _posterior(covariance[rows], d, projected.T, prior)
+        if is_full:
+            flat[:] = moved.reshape(flat.shape) @ right.T
+        else:
+            flat += (moved - prior).reshape(len(flat), len(d)) @ right.T
     return draws
+
+
+def _posterior(
+    covariance: np.ndarray, d: np.ndarray, projected: np.ndarray, prior: np.ndarray
+) -> np.ndarray:
+    """From (draw, outcome, direction) standard normals, along directions of strengths ``d``."""
+
+    def independent(variance: np.ndarray, target: np.ndarray, start: np.ndarray) -> np.ndarray:
+        precision = 1 / (variance + d * d)
+        return target * d * precision + np.sqrt(variance * precision) * start
+
+    if covariance.shape[-1] == 1:
+        return independent(covariance, projected, prior)
+    variances, axes = np.linalg.eigh(covariance)
+    return axes @ independent(variances.clip(0)[..., None], axes.mT @ projected, axes.mT @ prior)
 
 
 def sample_separate(

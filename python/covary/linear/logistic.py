@@ -1,5 +1,6 @@
 """Bayesian logistic regression."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,55 +13,39 @@ from covary._input import read_labels
 from covary._posterior import Draws
 from covary._run import Chains, RandomState
 from covary._saving import expect
+from covary.linear.algebra import side_by_side
 from covary.linear.base import LinearPosterior
 from covary.linear.binomial import Counts, log_probability, probability, sample_binomial
 from covary.linear.design import Training
+from covary.linear.settings import ChainSettings
 
 # Beside a heavier row, a row of weight 1 is lost in rounding.
 _MOST_TRIALS = 1e15
 
 
-class BayesianLogisticRegression(ClassifierMixin, BayesianEstimator, LinearPosterior):
-    """Logistic regression for two classes, with normal priors that keep it finite under separation.
-
-    The coefficients are on the log odds of ``classes_[1]``.
-
-    Args:
-        prior_scale: The prior sd of each coefficient, in log odds for each sd of the predictor.
-        intercept_scale: The prior sd of the log odds at the predictors' means.
-        n_chains: Independent chains.
-        n_warmup: Sweeps that each chain spends on tuning, and discards.
-        n_draws: Draws that each chain keeps.
-        thin: Sweeps for each kept draw.
-        n_jobs: Threads; -1 is every core. The draws do not depend on it.
-        random_state: Seeds the fit.
-        progress: Show a progress bar during a long fit.
-    """
+class _Fitted:
+    """Declared apart, because a dataclass would take it for a parameter."""
 
     classes_: np.ndarray
 
-    def __init__(
-        self,
-        *,
-        prior_scale: float = 2.5,
-        intercept_scale: float = 2.5,
-        n_chains: int = 4,
-        n_warmup: int = 250,
-        n_draws: int = 1000,
-        thin: int = 1,
-        n_jobs: int | None = -1,
-        random_state: RandomState = None,
-        progress: bool = True,
-    ) -> None:
-        self.prior_scale = prior_scale
-        self.intercept_scale = intercept_scale
-        self.n_chains = n_chains
-        self.n_warmup = n_warmup
-        self.n_draws = n_draws
-        self.thin = thin
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.progress = progress
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class BayesianLogisticRegression(
+    _Fitted, ChainSettings, ClassifierMixin, BayesianEstimator, LinearPosterior
+):
+    """Logistic regression for two classes, with normal priors that keep it finite under separation.
+
+    The coefficients are on the log odds of ``classes_[1]``. The warm-up also tunes the sampler.
+
+    It also takes the parameters of ``ChainSettings``.
+
+    Attributes:
+        prior_scale: The prior sd of each coefficient, in log odds for each sd of the predictor.
+        intercept_scale: The prior sd of the log odds at the predictors' means.
+    """
+
+    prior_scale: float = 2.5
+    intercept_scale: float = 2.5
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -72,7 +57,7 @@ class BayesianLogisticRegression(ClassifierMixin, BayesianEstimator, LinearPoste
         chains = Chains.of(self)
         prior_scale = _checks.number("prior_scale", self.prior_scale, 1e-8, 1e4, "[]")
         intercept_scale = _checks.number("intercept_scale", self.intercept_scale, 1e-8, 1e4, "[]")
-        data = Training.read(X, sample_weight, least_rows=1)
+        data = Training.read(X, sample_weight, chains, least_rows=1)
         classes, second = _two_classes(y, data.n_given)
         trials = data.mean_weight * (1.0 if data.weights is None else data.weights)
         if np.max(trials) > _MOST_TRIALS:
@@ -80,7 +65,7 @@ class BayesianLogisticRegression(ClassifierMixin, BayesianEstimator, LinearPoste
         second = second[data.kept]
         counts = Counts(trials * second, trials * ~second, np.zeros(len(second)))
         scale = np.r_[intercept_scale, np.full(data.standard.shape[1], prior_scale)]
-        draws = sample_binomial(chains, data.with_intercept(), scale, counts)
+        draws = sample_binomial(chains, side_by_side(data.ones, data.standard), scale, counts)
         slopes, level = data.unscaled(draws[:, 1:]), draws[:, 0].copy()
         self._keep(chains, data, coef_draws_=slopes, level_draws_=level)
         self.classes_ = classes

@@ -1,59 +1,37 @@
 """Bayesian linear regression, of one outcome or several."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from covary import _checks
-from covary._run import Chains, RandomState
+from covary._run import Chains
 from covary.linear import gaussian
 from covary.linear.algebra import compress
 from covary.linear.base import LinearRegressor, Outcomes
 from covary.linear.design import Training, term_columns
+from covary.linear.settings import ChainSettings
 
 _INTERCEPT_SCALE = 2.5
 
 
-class BayesianLinearRegression(LinearRegressor):
+@dataclass(kw_only=True, repr=False, eq=False)
+class BayesianLinearRegression(ChainSettings, LinearRegressor):
     """Linear regression; with several outcomes, seemingly unrelated regression.
 
-    Args:
+    It also takes the parameters of ``ChainSettings``.
+
+    Attributes:
         prior_scale: The sd of each coefficient's normal prior, in sds of the outcome for each sd
             of the predictor.
         predictors: For some outcomes, by name or position, the columns of X that they use.
             An outcome that is not listed uses them all.
-        n_chains: Independent chains.
-        n_warmup: Sweeps that each chain discards.
-        n_draws: Draws that each chain keeps.
-        thin: Sweeps for each kept draw.
-        n_jobs: Threads; -1 is every core. The draws do not depend on it.
-        random_state: Seeds the fit.
-        progress: Show a progress bar during a long fit.
     """
 
-    def __init__(
-        self,
-        *,
-        prior_scale: float = 2.5,
-        predictors: Mapping[str | int, Any] | None = None,
-        n_chains: int = 4,
-        n_warmup: int = 250,
-        n_draws: int = 1000,
-        thin: int = 1,
-        n_jobs: int | None = -1,
-        random_state: RandomState = None,
-        progress: bool = True,
-    ) -> None:
-        self.prior_scale = prior_scale
-        self.predictors = predictors
-        self.n_chains = n_chains
-        self.n_warmup = n_warmup
-        self.n_draws = n_draws
-        self.thin = thin
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.progress = progress
+    prior_scale: float = 2.5
+    predictors: Mapping[str | int, Any] | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -64,11 +42,12 @@ class BayesianLinearRegression(LinearRegressor):
         """Samples the posterior. A row of weight w has error covariance ``error_cov_`` / w."""
         chains = Chains.of(self)
         prior_scale = _checks.number("prior_scale", self.prior_scale, 1e-8, 1e8, "[]")
-        data = Training.read(X, sample_weight)
+        data = Training.read(X, sample_weight, chains)
         outcomes = Outcomes(y, data)
         uses = self._uses(data, outcomes.names)
         scale = np.r_[_INTERCEPT_SCALE, np.full(data.standard.shape[1], prior_scale)]
-        x, target = compress(data.with_intercept(), outcomes.standard, weights=data.weights)
+        *terms, target = compress(data.ones, data.standard, outcomes.standard, weights=data.weights)
+        x = np.hstack(terms)
         n_rows = len(data.standard)
         if (uses == uses[0]).all():
             scale *= uses[0]

@@ -1,5 +1,6 @@
 """Linear regression that weighs every subset of the predictors."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,59 +10,37 @@ from sklearn.exceptions import DataConversionWarning
 from covary import _checks, _plot
 from covary._core import gibbs
 from covary._posterior import Draws
-from covary._run import Chains, RandomState
+from covary._run import Chains
 from covary._saving import expect
-from covary.linear.algebra import balanced_normals, check_memory, compress, sample
+from covary.linear.algebra import balanced_normals, compress, sample
 from covary.linear.base import LinearRegressor, Outcomes
 from covary.linear.design import Training
+from covary.linear.settings import ChainSettings
 
 
-class SpikeSlabRegressor(LinearRegressor):
+@dataclass(kw_only=True, repr=False, eq=False)
+class SpikeSlabRegressor(ChainSettings, LinearRegressor):
     """Linear regression in which each coefficient is either exactly zero or normal.
 
     Predictions average over the models. There may be more columns than rows.
 
-    Args:
+    It also takes the parameters of ``ChainSettings``.
+
+    Attributes:
         slab_scale: The prior sd of a coefficient that is in the model, in sds of the outcome for
             each sd of the predictor.
         prior_inclusion: Each term's prior probability of being in the model. By default it is
             learnt under a uniform prior, which corrects for the number of terms tried.
-        n_chains: Independent chains.
-        n_warmup: Sweeps that each chain discards.
-        n_draws: Draws that each chain keeps.
-        thin: Sweeps for each kept draw.
-        n_jobs: Threads; -1 is every core. The draws do not depend on it.
-        random_state: Seeds the fit.
-        progress: Show a progress bar during a long fit.
     """
 
-    def __init__(
-        self,
-        *,
-        slab_scale: float = 1.0,
-        prior_inclusion: float | None = None,
-        n_chains: int = 4,
-        n_warmup: int = 500,
-        n_draws: int = 1000,
-        thin: int = 1,
-        n_jobs: int | None = -1,
-        random_state: RandomState = None,
-        progress: bool = True,
-    ) -> None:
-        self.slab_scale = slab_scale
-        self.prior_inclusion = prior_inclusion
-        self.n_chains = n_chains
-        self.n_warmup = n_warmup
-        self.n_draws = n_draws
-        self.thin = thin
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.progress = progress
+    slab_scale: float = 1.0
+    prior_inclusion: float | None = None
+    n_warmup: int = 500
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Samples the posterior. A row of weight w has error variance ``error_cov_`` / w."""
         chains, prior = Chains.of(self), self._prior()
-        data = Training.read(X, sample_weight, least_rows=3)
+        data = Training.read(X, sample_weight, chains, least_rows=3)
         outcomes = Outcomes(y, data)
         if len(outcomes.names) > 1:
             raise ValueError(f"y must be one column, but has {len(outcomes.names)}")
@@ -70,7 +49,6 @@ class SpikeSlabRegressor(LinearRegressor):
             _checks.warn(message, DataConversionWarning)
         outcomes.is_vector = True
         n_rows = len(data.standard)
-        check_memory(chains, len(data.scaling.scale))
         x, target = compress(data.standard, outcomes.standard, weights=data.weights)
         reduced = (np.asfortranarray(x.T), target[:, 0].tolist(), n_rows - 1.0)
         draws = sample(chains, gibbs.spike_slab, reduced, prior)

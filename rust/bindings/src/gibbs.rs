@@ -1,12 +1,13 @@
 //! `covary._core.gibbs`: each sampler returns one flat array of draws for each chain.
 
 use covary_core::{
-    Result,
+    Result, ensure,
     gibbs::{
         Sampler,
         linear::{ErrorVariance, Spectrum},
         logistic::{Likelihood, Posterior, SplitHmc},
         missing::{self, Augmentation, Copula, Incomplete, Ranked},
+        predict::Plane,
         sample,
         sparse::{Gram, Prior, SpikeSlab},
         sur::{Equations, Separate, Shared, Sur},
@@ -15,7 +16,10 @@ use covary_core::{
     run::Control,
 };
 use nalgebra::DMatrix;
-use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{
+    Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1,
+    PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 
 use crate::{
@@ -194,7 +198,32 @@ fn copula_cells<'py>(
     Ok(arrays(py, draws))
 }
 
+/// Writes a linear function of each row of `terms`, which may be contiguous in either order.
+#[pyfunction]
+fn plane(
+    terms: Matrix,
+    level: f64,
+    centre: Vector,
+    slopes: Vector,
+    mut heights: PyReadwriteArray1<f64>,
+) -> PyResult<()> {
+    let plane = Plane { level, centre: centre.as_slice()?, slopes: slopes.as_slice()? };
+    let (values, heights, shape) = (terms.as_slice()?, heights.as_slice_mut()?, terms.shape());
+    let by_columns = terms.is_fortran_contiguous() && shape[0] > 1;
+    let work = || {
+        let fits = shape == [heights.len(), plane.slopes.len()] && shape[1] == plane.centre.len();
+        ensure!(fits && shape[1] > 0, "the terms and their slopes differ in number");
+        match by_columns {
+            true => plane.at_columns(values, heights),
+            false => plane.at_rows(values, heights),
+        }
+        Ok(())
+    };
+    terms.py().detach(work).or_raise()
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(plane, module)?)?;
     module.add_function(wrap_pyfunction!(error_variance, module)?)?;
     module.add_function(wrap_pyfunction!(error_covariance, module)?)?;
     module.add_function(wrap_pyfunction!(separate_equations, module)?)?;

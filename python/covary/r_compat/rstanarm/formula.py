@@ -93,12 +93,13 @@ class Factor:
     @classmethod
     def learn(cls, name: str, series: pd.Series, contrast: str | None) -> "Factor | None":
         """None for a number."""
-        kind, column = kind_of(series), Labelled.of(series, name) if is_factor(series) else None
-        if column is None:
+        if not is_factor(series):
             return None
+        kind, column = kind_of(series), Labelled.of(series, name)
         if isinstance(series.dtype, pd.CategoricalDtype):
             declared = dict.fromkeys(map(to_label, series.cat.categories))
-            levels = [level for level in declared if level is not None and level in column.labels]
+            seen = set(column.labels)
+            levels = [level for level in declared if level is not None and level in seen]
         else:
             column.refuse_numeric_text(f"column {name!r} of data")
             levels = sorted(column.levels(), key=lambda s: (str(s).casefold(), str(s).swapcase()))

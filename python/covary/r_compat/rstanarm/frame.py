@@ -49,7 +49,8 @@ class Response:
 def read_data(data: Any, name: str) -> pd.DataFrame:
     if data is None:
         raise TypeError(f"{name} must be a table: Python has no formula environment to look in")
-    return as_frame(data, name)[0].rename(columns=str)
+    frame = as_frame(data, name)[0]
+    return frame if frame.columns.inferred_type == "string" else frame.rename(columns=str)
 
 
 def along_rows(value: Any, name: str, data: pd.DataFrame) -> pd.Series:
@@ -82,7 +83,7 @@ def model_frame(
 
 def _is_missing(name: str, value: Any) -> np.ndarray:
     if value.ndim == 2 or not is_factor(value):
-        return pd.DataFrame(value).isna().any(axis=1).to_numpy()
+        return pd.isna(value.to_numpy()).reshape(len(value), value.ndim).any(axis=1)
     column = Labelled.of(value, name)
     return np.isnan(column.encode(column.levels())[0])
 

@@ -37,7 +37,8 @@ def _fit(object: Any) -> StanReg:
 
 def _rows(fit: StanReg, newdata: Any, offset: Any) -> tuple[np.ndarray, np.ndarray]:
     """The model matrix and the offset. As in R, an ``offset`` replaces that of the formula."""
-    x, own = fit._observed.x, fit._observed.offset
+    x: Any = fit._observed.x
+    own = fit._observed.offset
     if newdata is not None:
         if fit._needs_offset and offset is None:
             raise ValueError("offset must be given with newdata, since the fit was given one")
@@ -45,11 +46,11 @@ def _rows(fit: StanReg, newdata: Any, offset: Any) -> tuple[np.ndarray, np.ndarr
         needed = terms.predictors + (terms.offsets if offset is None else [])
         variables = variables_of(needed, data, "newdata")
         names, matrix = fit._design.matrix(variables, len(data))
-        x = pd.DataFrame(matrix, columns=names).reindex(columns=x.columns, fill_value=1.0)
+        columns, ones = dict(zip(names, matrix.T, strict=True)), np.ones(len(data))
+        x = np.array([columns.get(name, ones) for name in x.columns.tolist()]).T
         own = total_offset(fit._design, variables, len(data))
-    return x.to_numpy(float), own if offset is None else read_vector(
-        np.ravel(offset), "offset", len(x)
-    )
+    given = own if offset is None else read_vector(np.ravel(offset), "offset", len(x))
+    return np.asarray(x, float), given
 
 
 def _chosen(fit: StanReg, count: Any, re_form: Any, rng: Any = None) -> np.ndarray:

@@ -68,6 +68,8 @@ def names_in(text: str) -> list[str]:
 
 def evaluate(text: str, data: pd.DataFrame, where: str) -> Any:
     """A variable's value: a Series or, from ``cbind``, a DataFrame."""
+    if re.fullmatch(NAME, text):
+        return _column(text.strip("`"), data, where)
     words: list[Any] = []
 
     def to_python(token: re.Match[str]) -> str:
@@ -121,6 +123,8 @@ def _column(name: str, data: pd.DataFrame, where: str) -> pd.Series:
     series = data[name]
     if isinstance(series, pd.DataFrame):
         raise ValueError(f"{where} has more than one column named {name!r}")
+    if series.dtype == np.float64:
+        return series
     if kind_of(series) == "time":
         raise ValueError(f"column {name!r} of {where} holds dates: convert it to numbers")
     if kind_of(series) == "number" and pd.api.types.infer_dtype(series) != "boolean":

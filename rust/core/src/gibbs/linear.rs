@@ -68,9 +68,16 @@ impl<'a> ErrorVariance<'a> {
     fn log_density(&self, log_sd: f64) -> f64 {
         let sd = log_sd.exp();
         let variance = sd * sd;
-        let spanned: f64 = (self.data.singular.iter().zip(self.data.projected.as_slice()))
-            .map(|(d, u)| (variance + d * d).ln() + u * u / (variance + d * d))
-            .sum();
+        // One logarithm serves as many factors as stay in range.
+        let (mut spanned, mut product) = (0.0, 1.0);
+        for (d, u) in self.data.singular.iter().zip(self.data.projected.as_slice()) {
+            spanned += u * u / (variance + d * d);
+            product *= variance + d * d;
+            if !(1e-100..1e100).contains(&product) {
+                spanned += std::mem::replace(&mut product, 1.0).ln();
+            }
+        }
+        spanned += product.ln();
         (1.0 - self.dof()) * log_sd - self.rate * sd - 0.5 * (self.leftover() / variance + spanned)
     }
 }

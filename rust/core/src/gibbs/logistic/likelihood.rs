@@ -14,9 +14,13 @@ const LANES: usize = 8;
 const TILE: usize = 4 * LANES;
 type Tile = [f64; TILE];
 
-/// The rows in tiles: the offset, the successes, the failures, then each predictor.
+/// The rows in tiles.
 pub struct Likelihood {
-    tiles: Vec<Tile>,
+    /// The offset, the successes and the failures.
+    outcomes: Vec<[Tile; 3]>,
+    /// Each tile's predictors. They act only about the mode, which is in the offset, so single
+    /// precision moves a log odds by 1e-7 of its posterior sd; and it halves the memory to read.
+    predictors: Vec<[f32; TILE]>,
     n_coefficients: usize,
 }
 
@@ -24,15 +28,19 @@ impl Likelihood {
     pub fn new(x: Table, offset: &[f64], successes: &[f64], failures: &[f64]) -> Result<Self> {
         let leading = [offset, successes, failures];
         ensure!(leading.iter().all(|v| v.len() == x.n_rows()), "the rows differ in number");
-        let width = x.n_columns() + leading.len();
-        let mut tiles = try_filled([0.0; TILE], &[x.n_rows().div_ceil(TILE), width], "the rows")?;
-        let columns = leading.into_iter().chain((0..x.n_columns()).map(|j| x.column(j)));
-        for (j, column) in columns.enumerate() {
-            for (t, part) in column.chunks(TILE).enumerate() {
-                tiles[t * width + j][..part.len()].copy_from_slice(part);
+        let (n_tiles, width) = (x.n_rows().div_ceil(TILE), x.n_columns());
+        let mut outcomes = try_filled([[0.0; TILE]; 3], &[n_tiles], "the rows")?;
+        let mut predictors = try_filled([0.0; TILE], &[n_tiles, width], "the rows")?;
+        for t in 0..n_tiles {
+            let rows = t * TILE..x.n_rows().min((t + 1) * TILE);
+            for (tile, column) in outcomes[t].iter_mut().zip(leading) {
+                tile[..rows.len()].copy_from_slice(&column[rows.clone()]);
+            }
+            for (j, tile) in predictors[t * width..][..width].iter_mut().enumerate() {
+                tile.iter_mut().zip(&x.column(j)[rows.clone()]).for_each(|(t, x)| *t = *x as f32);
             }
         }
-        Ok(Self { tiles, n_coefficients: x.n_columns() })
+        Ok(Self { outcomes, predictors, n_coefficients: width })
     }
 
     pub fn n_coefficients(&self) -> usize {
@@ -46,8 +54,9 @@ impl Likelihood {
         Simd::best().vectorise(
             #[inline(always)]
             || {
-                for tile in self.tiles.chunks_exact(self.n_coefficients + 3) {
-                    add_tile(tile, coefficients, &mut total, &mut sums);
+                for (t, outcomes) in self.outcomes.iter().enumerate() {
+                    let columns = &self.predictors[t * sums.len()..][..sums.len()];
+                    add_tile(outcomes, columns, coefficients, &mut total, &mut sums);
                 }
             },
         );
@@ -57,13 +66,18 @@ impl Likelihood {
 }
 
 #[inline(always)]
-fn add_tile(tile: &[Tile], coefficients: &[f64], total: &mut Tile, sums: &mut [[f64; LANES]]) {
-    let [offset, successes, failures, columns @ ..] = tile else { return };
+fn add_tile(
+    [offset, successes, failures]: &[Tile; 3],
+    columns: &[[f32; TILE]],
+    coefficients: &[f64],
+    total: &mut Tile,
+    sums: &mut [[f64; LANES]],
+) {
     let mut eta = *offset;
     for (column, coefficient) in columns.iter().zip(coefficients) {
         keep_rolled();
         for i in 0..TILE {
-            eta[i] += coefficient * column[i];
+            eta[i] += coefficient * f64::from(column[i]);
         }
     }
     let mut residual = [0.0; TILE];
@@ -78,7 +92,7 @@ fn add_tile(tile: &[Tile], coefficients: &[f64], total: &mut Tile, sums: &mut [[
     }
     for (column, sum) in columns.iter().zip(sums) {
         keep_rolled();
-        let product = |i: usize| column[i] * residual[i];
+        let product = |i: usize| f64::from(column[i]) * residual[i];
         let pair = |i: usize| product(i) + product(i + LANES);
         *sum = from_fn(|i| sum[i] + (pair(i) + pair(i + 2 * LANES)));
     }
@@ -99,7 +113,7 @@ mod tests {
     fn tiles_match_a_plain_loop_at_every_length() {
         let rng = &mut stream(1, 0);
         for n in 0..=2 * TILE + 1 {
-            let x: Vec<f64> = (0..2 * n).map(|_| normal(rng)).collect();
+            let x: Vec<f64> = (0..2 * n).map(|_| f64::from(normal(rng) as f32)).collect();
             let [offset, successes, failures]: [Vec<f64>; 3] =
                 from_fn(|_| (0..n).map(|_| 3.0 * uniform(rng)).collect());
             let (mut value, mut slopes) = (0.0, [0.0; 2]);

@@ -1,6 +1,7 @@
 //! One column of a Gaussian copula, of which only the order is known.
 
-use crate::random::{Rng, below, exponential, normal, normal_above, uniform};
+use super::truncated::Truncated;
+use crate::random::{Rng, below, exponential, normal, uniform};
 
 /// The most pieces in one warp of a column.
 const N_PIECES: usize = 8;
@@ -25,11 +26,12 @@ pub struct Latent<'a> {
 impl Margin {
     /// From any values in the column's order; NaN is missing.
     pub fn new(values: &[f64]) -> Self {
-        let (missing, mut order): (Vec<u32>, Vec<u32>) =
+        let (missing, observed): (Vec<u32>, Vec<u32>) =
             (0..values.len() as u32).partition(|&row| values[row as usize].is_nan());
-        order.sort_by(|&a, &b| values[a as usize].total_cmp(&values[b as usize]));
-        let value = |k: usize| values[order[k] as usize];
-        let firsts = (0..order.len()).filter(|&k| k == 0 || value(k) != value(k - 1));
+        let mut cells: Vec<_> = observed.iter().map(|&row| (values[row as usize], row)).collect();
+        cells.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let order: Vec<u32> = cells.iter().map(|cell| cell.1).collect();
+        let firsts = (0..order.len()).filter(|&k| k == 0 || cells[k].0 != cells[k - 1].0);
         let starts = firsts.chain([order.len()]).collect();
         Self { order, starts, missing }
     }
@@ -49,7 +51,7 @@ impl Margin {
     /// Standard normals in the column's order, shuffled within each level.
     pub fn start(&self, rng: &mut Rng) -> Vec<f64> {
         let mut values: Vec<f64> = self.order.iter().map(|_| normal(rng)).collect();
-        values.sort_by(f64::total_cmp);
+        values.sort_unstable_by(f64::total_cmp);
         for level in self.starts.windows(2) {
             for k in level[0] + 1..level[1] {
                 values.swap(k, level[0] + below(rng, k + 1 - level[0]));
@@ -67,16 +69,14 @@ impl Margin {
 
     /// Draws each latent value between those of the levels below and above (Hoff 2007).
     pub fn update_within_levels(&self, rng: &mut Rng, latent: &mut Latent) {
-        let (mut low, inverse_sd) = (f64::NEG_INFINITY, latent.sd.recip());
+        let (mut low, law) = (f64::NEG_INFINITY, Truncated::new(latent.sd));
         for level in 0..self.n_levels() {
             let high = match level + 1 < self.n_levels() {
                 true => lowest(self.level(latent.values, level + 1)),
                 false => f64::INFINITY,
             };
             for k in self.starts[level]..self.starts[level + 1] {
-                let mean = latent.means[k];
-                let z = normal_between(rng, (low - mean) * inverse_sd, (high - mean) * inverse_sd);
-                latent.values[k] = (mean + latent.sd * z).max(low).min(high);
+                latent.values[k] = law.between(rng, latent.means[k], low, high);
             }
             low = highest(self.level(latent.values, level));
         }
@@ -157,14 +157,16 @@ impl Piece {
         Self { n_inside: (range.len() - n_knots) as f64, range, span, squares, pulls }
     }
 
-    fn log_density(&self, a: f64, b: f64, precision: f64) -> f64 {
-        if a >= b {
+    /// The rise in the log density as the knots move from one pair to another.
+    fn gain(&self, from: (f64, f64), to: (f64, f64), precision: f64) -> f64 {
+        if to.0 >= to.1 {
             return f64::NEG_INFINITY;
         }
         let [aa, ab, bb] = self.squares;
-        let quadratic = 0.5 * (aa * a * a + bb * b * b) + ab * a * b;
-        self.n_inside * (b - a).ln()
-            + precision * (self.pulls[0] * a + self.pulls[1] * b - quadratic)
+        let fit = |(a, b): (f64, f64)| {
+            self.pulls[0] * a + self.pulls[1] * b - 0.5 * (aa * a * a + bb * b * b) - ab * a * b
+        };
+        self.n_inside * ((to.1 - to.0) / (from.1 - from.0)).ln() + precision * (fit(to) - fit(from))
     }
 
     fn stretch(&self, values: &mut [f64], (a, b): (f64, f64)) {
@@ -177,11 +179,14 @@ impl Piece {
 
 fn move_knots(rng: &mut Rng, knots: &mut [f64], pieces: &[Piece], sd: f64) {
     let precision = sd.powi(-2);
-    for k in (0..knots.len()).cycle().take(WARP_PASSES * knots.len()) {
+    // Every other knot in turn: no step then waits for the one before it.
+    let turns = (0..knots.len()).step_by(2).chain((1..knots.len()).step_by(2));
+    for k in turns.cycle().take(WARP_PASSES * knots.len()) {
         let (before, after) = (k.checked_sub(1).map(|i| &pieces[i]), pieces.get(k));
-        let log_density = |t: f64| {
-            before.map_or(0.0, |piece| piece.log_density(knots[k - 1], t, precision))
-                + after.map_or(0.0, |piece| piece.log_density(t, knots[k + 1], precision))
+        let gain = |t: f64| {
+            let left = |p: &Piece| p.gain((knots[k - 1], knots[k]), (knots[k - 1], t), precision);
+            let right = |p: &Piece| p.gain((knots[k], knots[k + 1]), (t, knots[k + 1]), precision);
+            before.map_or(0.0, left) + after.map_or(0.0, right)
         };
         // The step is sized from the other knots alone, so that the proposal is symmetric.
         let count: f64 = before.iter().chain(&after).map(|piece| piece.n_inside + 1.0).sum();
@@ -190,7 +195,7 @@ fn move_knots(rng: &mut Rng, knots: &mut [f64], pieces: &[Piece], sd: f64) {
             _ => sd,
         };
         let proposal = knots[k] + 2.0 * room / count.sqrt() * normal(rng);
-        if log_density(knots[k]) - log_density(proposal) < exponential(rng) {
+        if -gain(proposal) < exponential(rng) {
             knots[k] = proposal;
         }
     }
@@ -204,47 +209,10 @@ fn highest(values: &[f64]) -> f64 {
     values.iter().fold(f64::NEG_INFINITY, |most, &v| if v > most { v } else { most })
 }
 
-/// A standard normal, given that it lies between `low` and `high`.
-#[inline]
-fn normal_between(rng: &mut Rng, low: f64, high: f64) -> f64 {
-    let (sign, low, high) = if -low > high { (-1.0, -high, -low) } else { (1.0, low, high) };
-    let peak = low.max(0.0);
-    // Where the density falls by less than e² over the interval, reject from a uniform.
-    let is_wide = (high - peak) * (high + peak) > 4.0;
-    loop {
-        if is_wide {
-            let z = normal_above(rng, low);
-            if z <= high {
-                return sign * z;
-            }
-        } else {
-            let z = low + (high - low) * uniform(rng);
-            let (fall, u) = (0.5 * (z - peak) * (z + peak), uniform(rng));
-            if u <= 1.0 - fall || u <= (-fall).exp() || fall.is_nan() {
-                return sign * z;
-            }
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::random::stream;
-
-    #[test]
-    fn truncated_normals_have_the_right_mean() {
-        let rng = &mut stream(2, 0);
-        let density = |z: f64| (-0.5 * z * z).exp() / std::f64::consts::TAU.sqrt();
-        let above = |z: f64| 0.5 * libm::erfc(z / std::f64::consts::SQRT_2);
-        for (low, high) in
-            [(-1.0, 1.5), (-3.0, 0.5), (2.0, 2.5), (-4.0, -3.0), (0.3, f64::INFINITY)]
-        {
-            let mean = (0..40_000).map(|_| normal_between(rng, low, high)).sum::<f64>() / 40_000.0;
-            let exact = (density(low) - density(high)) / (above(low) - above(high));
-            assert!((mean - exact).abs() < 4.0 * 0.75 / 200.0, "{low} to {high}: {mean}, {exact}");
-        }
-    }
 
     /// Sorted standard normals are an exact draw when every conditional mean is 0. Warps alone
     /// must leave each order statistic's mean where it was.

@@ -5,6 +5,7 @@ mod margin;
 mod moments;
 mod normal;
 mod patterns;
+mod truncated;
 
 pub use copula::{Copula, Ranked};
 pub use normal::{Augmentation, Incomplete, draw_cells};
