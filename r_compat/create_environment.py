@@ -11,6 +11,7 @@ CHANNEL = ["--override-channels", "--channel", "conda-forge"]
 # A mirror of conda-forge may have these only as builds for older versions of R. They load all
 # the same, but the solver refuses them, so they are then installed by their addresses.
 UNSOLVED = ["r-copula", "r-pspline", "r-adgoftest"]
+UNSOLVED += ["r-bayesm", "r-boom", "r-boomspikeslab", "r-coda", "r-mcmc", "r-mcmcpack"]
 
 
 def find_tool() -> str:

@@ -9,6 +9,8 @@ dependencies:
   - rpy2
   - r-base=4.5
   - r-bart
+  - r-bayesm
+  - r-boomspikeslab
   - r-cluster
   - r-copula
   - r-dbarts
@@ -19,6 +21,7 @@ dependencies:
   - r-jsonlite
   - r-loo
   - r-mass
+  - r-mcmcpack
   - r-modeldata
   - r-mvtnorm
   - r-norm
@@ -28,9 +31,10 @@ dependencies:
   - r-rstanarm
   - r-systemfit
   - r-xicor
-  # What r-copula imports, for where it has to be installed without the solver.
+  # What some of those import, for where they have to be installed without the solver.
   - r-colorspace
   - r-gsl
   - r-matrix
   - r-numderiv
+  - r-quantreg
   - r-stabledist
