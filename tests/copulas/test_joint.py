@@ -168,3 +168,9 @@ def test_a_given_value_that_the_sample_repeats_stands_for_all_its_rows():
     # Each mean has a Monte Carlo error under 0.02, and the margins one of about as much.
     assert drawn[::2].mean() == pytest.approx(humidity[rain == 0].mean(), abs=0.08)
     assert drawn[1::2].mean() == pytest.approx(0.8 * 1.25, abs=0.08)
+
+
+@pytest.mark.parametrize("discrete", [True, False])
+def test_an_empirical_margin_passes_nan_on(discrete):
+    margin = covary.EmpiricalMargin([1, 2, 3], discrete)
+    assert_allclose([margin.cdf([np.nan, 3]), margin.ppf([np.nan, 1])], [[np.nan, 1], [np.nan, 3]])

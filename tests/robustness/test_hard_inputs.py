@@ -156,8 +156,10 @@ def test_extreme_weights_give_a_sound_fit_or_an_error_that_names_them(name):
     truth, first, faults = 4 * X[:, 0] / 300, np.arange(300) == 0, []
     # The heavy row is as precise as its weight says.
     y[0] = truth[0]
-    cases = {f"all {size:g}": np.full(300, size) for size in (1e6, 1e308)}
-    cases |= {f"one {size:g}": np.where(first, size, 1) for size in (1e-300,)}
+    cases = {f"all {size:g}": np.full(300, size) for size in (1e6, 1e300, 1e308)}
+    cases |= {
+        f"one {size:g}": np.where(first, size, 1) for size in (1e-300, 1e6, 5e11, 1e20, 1e300)
+    }
     for case, weights in cases.items():
         try:
             error = np.std(WEIGHTED[name](X, y, weights) - truth)

@@ -1,8 +1,10 @@
 """Too little memory, Ctrl-C, several threads, and long loops."""
 
 import gc
+import inspect
 import pickle
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +12,7 @@ from pathlib import Path
 import covary
 import numpy as np
 import pytest
-from covary import _checks, r_compat
+from covary import _checks, r_compat, sampler
 from models import MODELS, data
 from numpy.testing import assert_array_equal
 from subjects import SUBJECTS, each_model
@@ -42,6 +44,17 @@ def test_too_many_draws_are_refused_with_their_size(model, one_gigabyte):
         fit.log_likelihood(rows, y, **model.given(rows))
 
 
+def _sample(n_warmup, n_draws):
+    parts = [sampler.MeanForest(sampler.Trees(4), 0.25)]
+    return sampler.sample(
+        sampler.Data.read(X, Y), parts, sampler.Chains(2, n_warmup, n_draws, 1, 0)
+    )
+
+
+def _stan_glm(**run):
+    return r_compat.rstanarm.stan_glm("y ~ x", data={"x": X[:, 0], "y": Y}, **run)
+
+
 TOO_LARGE = {
     "impute": lambda: covary.impute(GAPPY, n_draws=10**9),
     "dependence": lambda: covary.dependence(np.eye(3, 50_000)),
@@ -52,6 +65,21 @@ TOO_LARGE = {
     "ARProcess": lambda: covary.ARProcess([0.5]).simulate(10**9, 1000),
     "boosting": lambda: covary.MultiBoostRegressor(10**7).fit(X, np.tile(X, 50)),
     "stochtree": lambda: r_compat.stochtree.bart(X, Y, num_mcmc=10**9),
+    "multivariate_t": lambda: covary.multivariate_t(10**11, [0, 0], np.eye(2), 4),
+    "ar_correlation": lambda: covary.ar_correlation(10**5, 0.5),
+    "JointDistribution": lambda: covary.fit_joint(X, "gaussian").sample(10**11),
+    "forecast": lambda: covary.fit_ar(Y, 1).simulate(n_paths=10**9),
+    "similarity": lambda: MODELS["BARTRegressor"].fit(X, Y).similarity(np.zeros((10**5, 3))),
+    "resume": lambda: MODELS["BARTRegressor"].fit(X, Y).resume(X, Y, n_draws=10**9),
+    "sampler.sample": lambda: _sample(n_warmup=0, n_draws=10**9),
+    "bcf": lambda: r_compat.stochtree.bcf(X, X[:, 1] % 2, Y, X[:, 2] / 201, num_mcmc=10**9),
+    "stan_glm": lambda: _stan_glm(iter=10**9),
+    "rCopula": lambda: r_compat.copula.rCopula(10**9, r_compat.copula.claytonCopula(2)),
+    "mvrnorm": lambda: r_compat.MASS.mvrnorm(10**9, [0, 0], np.eye(2)),
+    "rmvnorm": lambda: r_compat.mvtnorm.rmvnorm(10**9, [0, 0]),
+    "rmvt": lambda: r_compat.mvtnorm.rmvt(10**9, np.eye(2)),
+    "rWishart": lambda: r_compat.base.rWishart(10**9, 3, np.eye(2)),
+    "sample_int": lambda: r_compat.base.sample_int(5, 10**9, True),
     "rnorm": lambda: r_compat.base.rnorm(10**11),
 }
 
@@ -103,6 +131,7 @@ def test_ctrl_c_leaves_resumed_chains_as_they_were():
     assert pickle.dumps(fit) == before
 
 
+WIDE = np.random.default_rng(0).random((100_000, 40))
 LONG = {
     "impute": lambda: covary.impute(GAPPY, **ENDLESS),
     "impute, copula": lambda: covary.impute(GAPPY, "copula", **ENDLESS),
@@ -110,6 +139,34 @@ LONG = {
     "dependence": lambda: covary.dependence(data(1000, 1000)[0], "kendall"),
     "goodness_of_fit": lambda: covary.goodness_of_fit(X, n_replicates=10**6),
     "skill": lambda: covary.skill(covary.BARTRegressor(**ENDLESS), X, Y),
+    "variable_importance": lambda: covary.variable_importance(
+        covary.BARTRegressor(**ENDLESS), X, Y
+    ),
+    "observation_importance": lambda: covary.observation_importance(
+        covary.BARTRegressor(**ENDLESS), X, Y
+    ),
+    **{
+        judge.__name__: lambda judge=judge: judge(covary.BARTRegressor(**ENDLESS), X, Y)
+        for judge in (covary.pit_histogram, covary.interval_coverage, covary.check_residuals)
+    },
+    "calibration_curve": lambda: covary.calibration_curve(
+        covary.BARTClassifier(**ENDLESS), X, Y > 2
+    ),
+    "predictive_check": lambda: covary.predictive_check(covary.BARTRegressor(**ENDLESS), X, Y),
+    "ConformalRegressor": lambda: covary.ConformalRegressor(covary.BARTRegressor(**ENDLESS)).fit(
+        X, Y
+    ),
+    "select_variables": lambda: covary.select_variables(WIDE[:, :15], WIDE[:, -1], search="all"),
+    "nearest_rows": lambda: covary.nearest_rows(WIDE, n_jobs=2),
+    "nearest_rows, by a tree": lambda: covary.nearest_rows(WIDE.reshape(-1, 10), n_jobs=2),
+    "conditional_dependence": lambda: covary.conditional_dependence(WIDE, WIDE[:, 0], n_jobs=2),
+    "foci": lambda: covary.foci(WIDE, WIDE[:, 0], stop=False, n_jobs=2),
+    "sampler.sample": lambda: _sample(n_warmup=10**9, n_draws=1),
+    "vsa": lambda: r_compat.nonlinvarsel.vsa(WIDE[:, :15], WIDE[:, -1]),
+    "xicor": lambda: r_compat.XICOR.xicor(X[:, 1], Y, True, method="permutation", nperm=10**8),
+    "gofCopula": lambda: r_compat.copula.gofCopula(r_compat.copula.frankCopula(dim=3), X, 10**6),
+    "stan_glm": lambda: _stan_glm(iter=10**9, warmup=10**9 - 1),
+    "bcf": lambda: r_compat.stochtree.bcf(X, X[:, 1] % 2, Y, X[:, 2] / 201, num_burnin=10**9),
     "stochtree": lambda: r_compat.stochtree.bart(X, Y, num_burnin=10**9),
     "mvtb": lambda: r_compat.mvtboost.mvtb(*data(5000)[::-1], n_trees=10**5),
 }
@@ -117,8 +174,22 @@ LONG = {
 
 @pytest.mark.parametrize("call", LONG.values(), ids=LONG)
 def test_ctrl_c_stops_a_long_call(call):
+    started = time.process_time()
     with interrupted():
         call()
+    # Some of the calls do end, but only after far more work than this.
+    assert time.process_time() - started < 5
+
+
+def test_every_function_that_takes_threads_or_shows_progress_is_interrupted_here():
+    functions = (getattr(covary, name) for name in covary.__all__)
+    long = {
+        function.__name__
+        for function in filter(inspect.isfunction, functions)
+        if {"n_jobs", "progress"} & inspect.signature(function).parameters.keys()
+    }
+    # These cost a sort, which ends before a signal could be timed to meet it.
+    assert long - LONG.keys() <= {"rank", "pobs", "kendall", "spearman"}
 
 
 def test_everything_gives_the_same_when_it_all_runs_at_once():

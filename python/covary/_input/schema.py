@@ -18,6 +18,7 @@ from covary._input.columns import (
     to_label,
     to_numbers,
 )
+from covary._input.doubts import warn_if_respelt
 from covary._input.tables import Table, by_column, open_table, surely_finite
 from covary._saving import expect
 
@@ -122,6 +123,8 @@ class Schema:
         columns = {column: place for place, column in enumerate(_names(table, name))}
         if absent := [column for column in self.names if column not in columns]:
             hint = _checks.suggest(absent[0], columns.keys() - self.names)
+            if table.shape == (len(self.names), 1) and absent[1:]:
+                hint += f"; if {name} is one row, keep it a table, as {name}.iloc[[0]] does"
             raise ValueError(f"{name} lacks the fitted column {', '.join(map(repr, absent))}{hint}")
         return [columns[column] for column in self.names]
 
@@ -175,6 +178,7 @@ def learn_column(series: pd.Series, where: str) -> tuple[Kind, list[Label] | Non
     else:
         if not isinstance(series.dtype, pd.CategoricalDtype):
             column.refuse_numeric_text(where)
+            warn_if_respelt(column.labels, where)
         levels = column.levels()
     return kind, levels, column.encode(levels)[0]
 

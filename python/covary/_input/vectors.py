@@ -9,6 +9,9 @@ import pandas as pd
 from covary._input.columns import is_vector, kind_of, to_label, to_numbers
 from covary._input.tables import by_column, open_table, surely_finite
 
+_MOST_RATIO = 1e12
+_FEW_ROWS = 10
+
 
 @dataclass(frozen=True)
 class Numbers:
@@ -76,7 +79,9 @@ def read_vector(
     return values[:, 0]
 
 
-def read_weights(data: Any, n_rows: int, name: str = "sample_weight") -> np.ndarray | None:
+def read_weights(
+    data: Any, n_rows: int, name: str = "sample_weight", limit: float = 1e300
+) -> np.ndarray | None:
     """Non-negative weights, of which some are positive; None stays None."""
     if data is None:
         return None
@@ -85,9 +90,21 @@ def read_weights(data: Any, n_rows: int, name: str = "sample_weight") -> np.ndar
         raise ValueError(f"{name} is negative in row {np.argmax(weights < 0)}")
     if not weights.any():
         raise ValueError(f"{name} must contain at least one non-zero weight, but all are zero")
-    if not 1e-300 <= (largest := weights.max()) <= 1e300:
+    if not 1 / limit <= (largest := weights.max()) <= limit:
         raise ValueError(f"{name} is at most {largest:.1e}, which is out of range: rescale it")
     return weights
+
+
+def refuse_swamping(weights: np.ndarray | None, name: str = "sample_weight") -> None:
+    """For a fit whose sums would lose all rows in rounding, but for a few that outweigh them."""
+    if weights is None:
+        return
+    n_felt = np.count_nonzero(weights > weights.max() / _MOST_RATIO)
+    if n_felt < _FEW_ROWS and 10 * n_felt < np.count_nonzero(weights):
+        raise ValueError(
+            f"{name} is over {_MOST_RATIO:g} times as large in row {weights.argmax()} as in nearly "
+            "all others, which would be lost in rounding: lower it, or set theirs to 0"
+        )
 
 
 def read_labels(data: Any, name: str, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,15 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import is_classifier
 
-from covary._input import as_frame, check_rows, read_labels, read_numbers, read_vector, read_weights
+from covary._input import (
+    as_frame,
+    check_rows,
+    read_labels,
+    read_numbers,
+    read_vector,
+    read_weights,
+    warn_if_reordered,
+)
 from covary._input.columns import is_vector
 from covary.assessment.scores import positions
 
@@ -53,16 +61,19 @@ class Data:
         if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
             kind = type(estimator).__name__
             raise TypeError(f"estimator must be a covary or scikit-learn estimator, not a {kind}")
+        warn_if_reordered(**{"X": X, "y": y, "sample_weight": sample_weight, **(given or {})})
         X = _rows(X, "X" + suffix)
         if not (n_rows := X.shape[0]):
             raise ValueError(f"X{suffix} has no rows")
         extras = {name: _rows(value, name) for name, value in (given or {}).items()}
         for name, value in extras.items():
             check_rows(name, value.shape[0], n_rows)
+            extras[name] = _in_step(value, X)
         weights = read_weights(sample_weight, n_rows)
         if is_classifier(estimator):
             classes, codes = read_labels(y, "y" + suffix, n_rows)
-            return cls(X, _labels(y, classes, codes), codes, classes, [], extras, weights)
+            y = _in_step(_labels(y, classes, codes), X)
+            return cls(X, y, codes, classes, [], extras, weights)
         numbers = read_numbers(y, "y" + suffix, n_rows, missing=True)
         values = numbers.values
         if np.isnan(values).any(1).all():
@@ -71,7 +82,7 @@ class Data:
             y = read_vector(values, "y" + suffix).copy()
         else:
             y = pd.DataFrame(values, columns=numbers.names) if numbers.named else values.copy()
-        return cls(X, y, values, None, numbers.names, extras, weights)
+        return cls(X, _in_step(y, X), values, None, numbers.names, extras, weights)
 
     def __len__(self) -> int:
         return len(self.target)
@@ -143,6 +154,12 @@ def _rows(data: Any, name: str) -> Any:
         return data.tocsr()
     frame, _ = as_frame(data, name)
     return frame.iloc[:, 0] if is_vector(data) and frame.shape[1] == 1 else frame
+
+
+def _in_step(data: Any, X: Any) -> Any:
+    """With X's index, so that no fit doubts again that their rows match."""
+    tables = pd.DataFrame | pd.Series
+    return data.set_axis(X.index) if isinstance(data, tables) and isinstance(X, tables) else data
 
 
 def _labels(y: Any, classes: np.ndarray, codes: np.ndarray) -> Any:

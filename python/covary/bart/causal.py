@@ -10,7 +10,7 @@ import pandas as pd
 from covary import _checks
 from covary._core.trees import Ensemble
 from covary._estimator import Rows, routed, row_blocks, stratified_normals
-from covary._input import Schema, read_numbers, read_table
+from covary._input import Schema, read_numbers, read_table, warn_if_reordered
 from covary._posterior import Draws, quantiles, summarise, tails
 from covary._run import seed_from
 from covary._saving import expect
@@ -98,6 +98,7 @@ class BCFRegressor(_Fitted, TreeRegressor):
         group_slopes: Any = None,
         models: list[BARTRegressor] | None = None,
     ) -> Plan:
+        warn_if_reordered(X=X, y=y, treatment=treatment, sample_weight=sample_weight, groups=groups)
         schema, coded = read_table(X)
         training, outcomes = self._read_outcomes(y, sample_weight, len(coded))
         treatments = Treatments.learn(treatment, self.control, len(coded), training.kept)

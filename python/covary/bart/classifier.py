@@ -13,7 +13,7 @@ from sklearn.metrics import accuracy_score
 from covary import _checks
 from covary._core.trees import Ensemble
 from covary._estimator import Normals, Rows, read_classes, routed, row_blocks, stratified_normals
-from covary._input import as_frame, read_labels, read_table
+from covary._input import as_frame, read_labels, read_table, warn_if_reordered
 from covary._posterior import Draws, quantiles, tails
 from covary._run import RandomState
 from covary._saving import expect
@@ -70,6 +70,7 @@ class BARTClassifier(_Fitted, TreeEffects, ClassifierMixin, NormalTrees):
         return self._fit(self._plan(X, y, groups=groups, group_slopes=group_slopes))
 
     def _plan(self, X: Any, y: Any, *, groups: Any = None, group_slopes: Any = None) -> Plan:
+        warn_if_reordered(X=X, y=y, groups=groups)
         schema, coded = table = read_table(X)
         if self.link == "cloglog":
             y = as_frame(y, "y", ordered_enums=True)[0]

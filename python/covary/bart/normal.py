@@ -10,7 +10,7 @@ import numpy as np
 
 from covary import _checks
 from covary._estimator import Normals, Rows, row_blocks, stratified_normals
-from covary._input import Numbers, Schema, read_numbers, read_vector, read_weights
+from covary._input import Numbers, Schema, read_numbers, read_vector, read_weights, refuse_swamping
 from covary._posterior import Draws
 from covary.bart import likelihood
 from covary.bart.base import Plan, check_keywords
@@ -41,6 +41,7 @@ class Training:
         if len(numbers.names) == 1:
             read_numbers(numbers.values, "y")
         weights = read_weights(sample_weight, n_rows)
+        refuse_swamping(weights)
         counts = ~np.isnan(numbers.values).all(axis=1) & (True if weights is None else weights > 0)
         if not counts.any():
             raise ValueError("y is missing in every row that has a positive weight")

@@ -16,6 +16,7 @@ from covary.sampler import CovariancePrior, Latent, Noise
 MOST_OUTCOMES = 200
 # Shares that sum to the total within this fraction of it do so but for rounding.
 _ROUNDING = 1e-6
+_COLLAPSED = 0.3
 
 
 @dataclass
@@ -195,5 +196,14 @@ def _moments(name: str, values: np.ndarray, weights: np.ndarray | None) -> tuple
         return values[0], 0.0
     # In units of a power of two, which is exact and keeps the squares from overflowing.
     unit = np.ldexp(0.5, np.frexp(np.abs(values).max())[1])
-    mean = np.average(values / unit, weights=weights)
-    return unit * mean, unit * np.sqrt(np.average((values / unit - mean) ** 2, weights=weights))
+    mean, sd = _mean_and_sd(values / unit, weights)
+    # A row that outweighs the rest takes the sd towards 0, and with it the leaves' prior.
+    if weights is not None and weights.max() > 100 * (typical := np.median(weights)):
+        capped = _mean_and_sd(values / unit, np.minimum(weights, typical))
+        mean, sd = capped if sd < _COLLAPSED * capped[1] else (mean, sd)
+    return unit * mean, unit * sd
+
+
+def _mean_and_sd(values: np.ndarray, weights: np.ndarray | None) -> tuple[Any, Any]:
+    mean = np.average(values, weights=weights)
+    return mean, np.sqrt(np.average((values - mean) ** 2, weights=weights))

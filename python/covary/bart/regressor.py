@@ -10,7 +10,7 @@ import numpy as np
 from covary import _checks
 from covary._core.trees import Ensemble
 from covary._estimator import Rows, routed
-from covary._input import read_table
+from covary._input import read_table, warn_if_reordered
 from covary._saving import expect
 from covary.bart.base import Plan
 from covary.bart.groups import Basis, needed, weigh
@@ -85,6 +85,7 @@ class BARTRegressor(_Fitted, TreeEffects, TreeRegressor):
         groups: Any = None,
         group_slopes: Any = None,
     ) -> Plan:
+        warn_if_reordered(X=X, y=y, sample_weight=sample_weight, basis=basis, groups=groups)
         schema, coded = table = read_table(X)
         training, outcomes = self._read_outcomes(y, sample_weight, len(coded))
         if self.joint == "separate" and outcomes.is_collinear(training.y.values):

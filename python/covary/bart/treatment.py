@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
+from covary import _checks
 from covary._input import Schema, as_frame, check_rows, read_table
 from covary._input.columns import Label, Labelled, is_vector, to_label
 from covary._saving import expect
@@ -81,6 +82,23 @@ class Treatments:
                         f"column {schema.names[j]!r} of X is the treatment, whose effect then "
                         "cannot be told from that of X: leave it out of X"
                     )
+            if (j_fixing := _fixing_column(X, column)) is not None:
+                _checks.warn(
+                    f"each value of column {schema.names[j_fixing]!r} of X has only one treatment, "
+                    "so the data cannot tell their effects apart: leave it out of X"
+                )
+
+
+def _fixing_column(X: np.ndarray, treatment: np.ndarray) -> int | None:
+    """A column with ten rows or more for each value, among which the treatment never varies."""
+
+    def fixes(values: np.ndarray, arms: np.ndarray, least_rows: int) -> bool:
+        _, first, which = np.unique(values, return_index=True, return_inverse=True)
+        return least_rows * len(first) <= len(values) and np.array_equal(arms[first][which], arms)
+
+    some = slice(None, None, 1 + len(X) // 512)
+    likely = (j for j in range(X.shape[1]) if fixes(X[some, j], treatment[some], 2))
+    return next((j for j in likely if fixes(X[:, j], treatment, 10)), None)
 
 
 def _frame(data: Any) -> pd.DataFrame:

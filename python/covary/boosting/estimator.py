@@ -9,7 +9,14 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from covary import _checks, _plot
 from covary._core import boost
 from covary._estimator import Estimator
-from covary._input import read_numbers, read_table, read_weights
+from covary._input import (
+    Schema,
+    read_numbers,
+    read_table,
+    read_weights,
+    refuse_swamping,
+    warn_if_reordered,
+)
 from covary._run import Job, RandomState, n_threads, seed_from
 from covary._saving import expect
 from covary.boosting import trees
@@ -19,6 +26,7 @@ from covary.boosting.losses import Loss
 from covary.effects import TreeEffects, TreeSum
 
 _LOSSES = ("squared", "absolute", "quantile", "poisson", "logistic")
+_MOST_LONE_LEVELS = 20
 
 
 class MultiBoostRegressor(TreeEffects, MultiOutputMixin, RegressorMixin, Estimator):
@@ -104,13 +112,15 @@ class MultiBoostRegressor(TreeEffects, MultiOutputMixin, RegressorMixin, Estimat
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fits trees to each column of ``y``. A row of zero weight is left out of everything."""
         settings = self._settings()
+        warn_if_reordered(X=X, y=y, sample_weight=sample_weight)
         schema, values = read_table(X)
         outcomes = read_numbers(y, "y", len(values))
         settings.loss.check(outcomes, "y")
         weights = read_weights(sample_weight, len(values))
+        refuse_swamping(weights)
         rows = np.arange(len(values)) if weights is None else np.flatnonzero(weights)
         plans = self._plans(rows)
-        data = Data(values, schema.n_levels, outcomes.values, weights)
+        data = Data(_without_identifiers(schema, values), schema.n_levels, outcomes.values, weights)
         main, *folds = fit_all(data, settings, plans, self.n_jobs, self.progress)
 
         cv_loss = None
@@ -270,6 +280,19 @@ class MultiBoostRegressor(TreeEffects, MultiOutputMixin, RegressorMixin, Estimat
         ax.set(xlabel="number of trees", ylabel="loss, relative to no tree", ylim=(0, None))
         ax.legend()
         return ax
+
+
+def _without_identifiers(schema: Schema, values: np.ndarray) -> np.ndarray:
+    """Greedy splits on a label for each row would fit y outright, and leave nothing to learn."""
+    for j, count in enumerate(schema.n_levels):
+        if count > _MOST_LONE_LEVELS and count > np.count_nonzero(~np.isnan(values[:, j])) / 2:
+            _checks.warn(
+                f"column {schema.names[j]!r} of X has {count:,} levels, with under two rows for "
+                "each, so it is taken for an identifier and is not used"
+            )
+            values = values.copy(order="K")
+            values[:, j] = np.nan
+    return values
 
 
 def _pooled(losses: np.ndarray) -> np.ndarray:

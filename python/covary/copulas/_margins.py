@@ -42,14 +42,16 @@ class EmpiricalMargin:
     def cdf(self, x: Any) -> Any:
         """The chance of a value at most ``x``."""
         if self.discrete:
-            return np.searchsorted(self.values, x, "right") / len(self.values)
+            share = np.searchsorted(self.values, x, "right") / len(self.values)
+            return np.where(np.isnan(x), np.nan, share)[()]
         return np.interp(x, self.values, np.linspace(0, 1, len(self.values)), left=0)
 
     def ppf(self, p: Any) -> Any:
         """The quantile at the probability ``p``."""
         n = len(self.values)
         if self.discrete:
-            return self.values[np.clip(np.ceil(np.multiply(p, n)).astype(int) - 1, 0, n - 1)]
+            places = np.clip(np.ceil(np.nan_to_num(p) * n) - 1, 0, n - 1).astype(int)
+            return np.where(np.isnan(p), np.nan, self.values[places])[()]
         return np.interp(p, np.linspace(0, 1, n), self.values)
 
     def logpdf(self, x: Any) -> Any:
@@ -129,8 +131,8 @@ class Margin:
         source = self.distribution
         if not is_family(getattr(source, "dist", None)):
             return str(source)
-        named = [f"{key}={np.round(value, 4)}" for key, value in source.kwds.items()]
-        listed = [str(np.round(value, 4)) for value in source.args] + named
+        named = [f"{key}={np.round(1 * value, 4)}" for key, value in source.kwds.items()]
+        listed = [str(np.round(1 * value, 4)) for value in source.args] + named
         return f"{source.dist.name}({', '.join(listed)})"
 
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from covary._input import warn_if_reordered
 from covary._saving import expect
 from covary.linear.algebra import compress, decompose
 from covary.linear.base import LinearModel, Outcomes
@@ -37,6 +38,7 @@ class CurdsAndWheyRegressor(RegressorMixin, LinearModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fits the model. A row's weight is the precision of its errors."""
+        warn_if_reordered(X=X, y=y, sample_weight=sample_weight)
         data = Training.read(X, sample_weight)
         outcomes = Outcomes(y, data)
         x, target = compress(data.standard, outcomes.standard, weights=data.weights)

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 
 from covary import _checks
 from covary._estimator import BayesianEstimator, Rows, read_classes, row_blocks
-from covary._input import read_labels
+from covary._input import read_labels, warn_if_reordered
 from covary._posterior import Draws
 from covary._run import Chains, RandomState
 from covary._saving import expect
@@ -57,6 +57,7 @@ class BayesianLogisticRegression(
         chains = Chains.of(self)
         prior_scale = _checks.number("prior_scale", self.prior_scale, 1e-8, 1e4, "[]")
         intercept_scale = _checks.number("intercept_scale", self.intercept_scale, 1e-8, 1e4, "[]")
+        warn_if_reordered(X=X, y=y, sample_weight=sample_weight)
         data = Training.read(X, sample_weight, chains, least_rows=1)
         classes, second = _two_classes(y, data.n_given)
         trials = data.mean_weight * (1.0 if data.weights is None else data.weights)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from covary import _checks
+from covary._input import warn_if_reordered
 from covary._run import Chains
 from covary.linear import gaussian
 from covary.linear.algebra import compress
@@ -42,6 +43,7 @@ class BayesianLinearRegression(ChainSettings, LinearRegressor):
         """Samples the posterior. A row of weight w has error covariance ``error_cov_`` / w."""
         chains = Chains.of(self)
         prior_scale = _checks.number("prior_scale", self.prior_scale, 1e-8, 1e8, "[]")
+        warn_if_reordered(X=X, y=y, sample_weight=sample_weight)
         data = Training.read(X, sample_weight, chains)
         outcomes = Outcomes(y, data)
         uses = self._uses(data, outcomes.names)

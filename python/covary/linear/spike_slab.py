@@ -9,6 +9,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from covary import _checks, _plot
 from covary._core import gibbs
+from covary._input import warn_if_reordered
 from covary._posterior import Draws
 from covary._run import Chains
 from covary._saving import expect
@@ -40,6 +41,7 @@ class SpikeSlabRegressor(ChainSettings, LinearRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Samples the posterior. A row of weight w has error variance ``error_cov_`` / w."""
         chains, prior = Chains.of(self), self._prior()
+        warn_if_reordered(X=X, y=y, sample_weight=sample_weight)
         data = Training.read(X, sample_weight, chains, least_rows=3)
         outcomes = Outcomes(y, data)
         if len(outcomes.names) > 1:

@@ -15,6 +15,8 @@ def read_series(data: Any, name: str = "y") -> tuple[np.ndarray, pd.Index]:
     if not isinstance(data, pd.Series | pd.DataFrame):
         return values, pd.RangeIndex(len(values))
     index = data.index
+    if index.inferred_type == "date":
+        index = pd.DatetimeIndex(index)
     if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex):
         if len(index) > 2 and _step(index) is None:
             raise ValueError(
@@ -22,12 +24,24 @@ def read_series(data: Any, name: str = "y") -> tuple[np.ndarray, pd.Index]:
                 f"as {name}.sort_index().asfreq(...) does, or pass {name}.to_numpy() to take the "
                 "rows as consecutive"
             )
-    elif index.dtype.kind in "iu" and len(index) > 2 and _step(index) is None:
+    elif len(index) > 2 and _is_uneven(index):
         _checks.warn(
             f"the index of {name} does not rise evenly, but its rows are taken as consecutive. "
             f"Keep gaps as NaN rather than dropping them, or pass {name}.to_numpy()"
         )
     return values, index
+
+
+def _is_uneven(index: pd.Index) -> bool:
+    """Whether the labels are numbers, or dates as ISO text, that skip or run backwards."""
+    if index.dtype.kind == "f":
+        # Fractions of a year differ a little from month to month.
+        steps = np.diff(index.to_numpy(float))
+        return not (steps.min() > 0 and steps.max() < 1.5 * steps.min())
+    if index.inferred_type == "string":
+        times = pd.to_datetime(index, format="ISO8601", errors="coerce", utc=True)
+        return not times.hasnans and _step(times) is None
+    return index.dtype.kind in "iu" and _step(index) is None
 
 
 def name_of(data: Any) -> str:

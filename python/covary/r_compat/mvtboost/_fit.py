@@ -8,7 +8,7 @@ import numpy as np
 
 from covary import _checks
 from covary._core import boost
-from covary._input import read_numbers, read_table, read_weights
+from covary._input import read_numbers, read_table, read_weights, refuse_swamping
 from covary._run import Job
 from covary.boosting.fitting import MAX_LEAVES, MAX_TREES, Data, Fit, Plan, Settings, fit_all
 from covary.boosting.losses import Loss
@@ -74,6 +74,7 @@ def mvtb(
     outcomes = read_numbers(Y, "Y", len(values))
     settings.loss.check(outcomes, "Y")
     weights = read_weights(w, len(values), "w")
+    refuse_swamping(weights, "w")
 
     rows, groups = _draw_rows(params, len(values))
     if weights is not None and weights[rows].any():

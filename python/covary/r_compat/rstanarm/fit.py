@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from covary import _arviz, _checks
-from covary._input import read_weights
+from covary._input import read_weights, refuse_swamping
 from covary._posterior import Draws
 from covary._run import Chains, seed_from
 from covary.linear.binomial import Counts, probability
@@ -227,6 +227,7 @@ def _observe(design: Design, response: Response, variables: dict[str, Any]) -> O
         raise ValueError("formula has neither an intercept nor a predictor")
     y, trials = response.read(variables[response.name])
     weights = read_weights(variables.get("(weights)"), len(y), "weights")
+    refuse_swamping(weights, "weights")
     return Observed(x, y, trials, total_offset(design, variables, len(y)), weights)
 
 

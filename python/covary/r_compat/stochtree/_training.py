@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from covary import _checks
-from covary._input import read_weights
+from covary._input import read_weights, refuse_swamping
 from covary._run import n_threads
 from covary.r_compat.stochtree import _covariates
 from covary.r_compat.stochtree._config import split_weights
@@ -54,7 +54,9 @@ class Training:
         self.group_labels: list[str] = []
         self.X, self.metadata = _covariates.learn(X, "X_train")
         self.n_rows, self.names = len(self.X), _covariates.column_names(self.metadata)
-        self.weights = read_weights(weights, self.n_rows, "observation_weights")
+        # They reach the kernel's single precision as they are.
+        self.weights = read_weights(weights, self.n_rows, "observation_weights", limit=1e30)
+        refuse_swamping(self.weights, "observation_weights")
         self.used: Any = slice(None) if self.weights is None else self.weights > 0
         kind = _outcome_kind(general)
         standardize = general.flag("standardize") and kind.link == "identity"
