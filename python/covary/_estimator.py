@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
-from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from covary import _arviz, _checks, _plot, _saving
-from covary._input import Schema, read_labels, read_numbers
+from covary._input import Schema, read_labels, read_numbers, warn_if_respelt
 from covary._posterior import Draws, quantiles, summarise, tails
 from covary._run import RandomState, seed_from
+from covary._scoring import Regressor
 
 # Everything that a prediction needs about its rows; each array's first axis is the row.
 Rows = dict[str, np.ndarray]
@@ -147,6 +148,7 @@ def read_classes(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         and not (np.isfinite(classes) & (classes == classes.round())).all()
     ):
         raise ValueError("Unknown label type: y must hold classes, but is continuous")
+    warn_if_respelt(classes, "y", y)
     if isinstance(y, np.ndarray) and y.ndim == 2:
         _checks.warn(
             "A column-vector y was passed when a 1d array was expected", DataConversionWarning
@@ -178,7 +180,7 @@ def stratified_normals(seed: int) -> Normals:
     return normals
 
 
-class BayesianRegressor(RegressorMixin, BayesianEstimator):
+class BayesianRegressor(Regressor, BayesianEstimator):
     """Draws and intervals, for a subclass that supplies ``_draw_shape`` and ``_draws``."""
 
     def _rows(self, X: Any) -> Rows:

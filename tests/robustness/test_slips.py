@@ -28,6 +28,8 @@ def test_a_table_that_was_sorted_without_its_outcome_gets_a_warning(model):
 def test_so_it_does_where_a_model_is_judged():
     with pytest.warns(UserWarning, match=REORDERED):
         covary.skill(covary.CurdsAndWheyRegressor(), SORTED, Y, cv=2, n_jobs=1)
+    with pytest.warns(UserWarning, match="fit has the index of X"):
+        covary.linear_summary(SORTED, Y)
 
 
 @pytest.mark.parametrize("judge", [covary.skill, covary.observation_importance])
@@ -85,3 +87,31 @@ def test_python_s_dates_are_times_as_pandas_own_are():
     assert covary.fit_ar(series, 1).forecast(1).table.index[0] == pd.Timestamp("2016-09-01")
     with pytest.raises(ValueError, match="do not rise evenly"):
         covary.fit_ar(series[::-1], 1)
+
+
+TWO = pd.DataFrame({"small": Y, "large": 100 * Y[::-1].to_numpy()})
+
+
+@each_model(lambda model: not model.classifies and model.kind is not covary.SpikeSlabRegressor)
+def test_a_score_matches_the_outcomes_by_name(model):
+    fit, given = model.fit(X, TWO), model.given(X)
+    assert fit.score(X, TWO[["large", "small"]], **given) == fit.score(X, TWO, **given) > 0.3
+
+
+def test_conformal_widths_stay_with_their_outcomes():
+    conformal = covary.ConformalRegressor(covary.CurdsAndWheyRegressor().fit(X, TWO), prefit=True)
+    expected = conformal.fit(X, TWO).predict_interval(X)
+    assert_array_equal(conformal.fit(X, TWO[["large", "small"]]).predict_interval(X), expected)
+
+
+@each_model(lambda model: model.classifies)
+def test_classes_are_read_alike_to_fit_and_to_score(model):
+    y = np.where(Y > 2, "yes ", "no")
+    assert model.build().fit(X, y).score(X, y) > 0.8
+    with pytest.warns(UserWarning, match="y holds both 'Yes' and 'yes'"):
+        model.build().fit(X, np.where(Y > 2, "yes", "Yes"))
+
+
+def test_a_group_in_two_spellings_gets_a_warning():
+    with pytest.warns(UserWarning, match="groups holds both"):
+        MODELS["BARTRegressor"].fit(X, Y, groups=["Oslo", "oslo"] * 100)

@@ -2,7 +2,7 @@
 
 from covary._input.columns import as_frame
 from covary._input.containers import like, with_columns
-from covary._input.doubts import warn_if_reordered
+from covary._input.doubts import warn_if_reordered, warn_if_respelt
 from covary._input.ordinal import read_ordinal, read_ordinal_vector
 from covary._input.schema import Schema, read_table, read_table_in_place
 from covary._input.vectors import (
@@ -31,5 +31,6 @@ __all__ = [
     "read_weights",
     "refuse_swamping",
     "warn_if_reordered",
+    "warn_if_respelt",
     "with_columns",
 ]

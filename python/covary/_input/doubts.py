@@ -28,8 +28,10 @@ def warn_if_reordered(**inputs: Any) -> None:
             )
 
 
-def warn_if_respelt(levels: Iterable[Any], where: str) -> None:
-    """Text such as "Oslo" and "oslo" would be two categories."""
+def warn_if_respelt(levels: Iterable[Any], where: str, column: Any) -> None:
+    """Text such as "Oslo" and "oslo" would be two categories. Declared ones are meant."""
+    if str(getattr(column, "dtype", "")).casefold().startswith(("categor", "enum")):
+        return
     by_plain: dict[str, str] = {}
     for level in levels:
         if isinstance(level, str) and len(level) >= _LEAST_LETTERS:

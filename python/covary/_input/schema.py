@@ -178,7 +178,7 @@ def learn_column(series: pd.Series, where: str) -> tuple[Kind, list[Label] | Non
     else:
         if not isinstance(series.dtype, pd.CategoricalDtype):
             column.refuse_numeric_text(where)
-            warn_if_respelt(column.labels, where)
+            warn_if_respelt(column.labels, where, series)
         levels = column.levels()
     return kind, levels, column.encode(levels)[0]
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from covary import _checks, _plot
 from covary._run import RandomState, seed_from
+from covary._scoring import Regressor
 from covary.assessment.data import Data
 from covary.assessment.folds import seed_for
 from covary.assessment.models import Model, check_given, fit_copy
@@ -18,7 +19,7 @@ from covary.assessment.models import Model, check_given, fit_copy
 _TABLE_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
 
 
-class ConformalRegressor(RegressorMixin, MetaEstimatorMixin, BaseEstimator):
+class ConformalRegressor(Regressor, MetaEstimatorMixin, BaseEstimator):
     """Intervals that cover at least as often as stated, for rows exchangeable with the fit's.
 
     Part of the rows fit the estimator, and the sizes of its errors on the rest set the width.
@@ -67,7 +68,11 @@ class ConformalRegressor(RegressorMixin, MetaEstimatorMixin, BaseEstimator):
             model, data = self._fit_on_part(data)
         data = data.complete()
         errors = np.sort(np.abs(data.target - model.point(data)), axis=0)
-        self.estimator_, self.errors_ = model.estimator, pd.DataFrame(errors, columns=data.outcomes)
+        table = pd.DataFrame(errors, columns=data.outcomes)
+        # A model that was fitted beforehand predicts the outcomes in its own order.
+        known = [str(name) for name in getattr(model.core, "outcome_names_", ())]
+        self.errors_ = table[known] if sorted(known) == sorted(data.outcomes) else table
+        self.estimator_ = model.estimator
         return self
 
     def _fit_on_part(self, data: Data) -> tuple[Model, Data]:
@@ -81,6 +86,10 @@ class ConformalRegressor(RegressorMixin, MetaEstimatorMixin, BaseEstimator):
     @property
     def n_features_in_(self) -> int:
         return int(self.estimator_.n_features_in_)
+
+    @property
+    def outcome_names_(self) -> list[str]:
+        return list(self.errors_.columns)
 
     def predict(self, X: Any, **given: Any) -> np.ndarray:
         """The wrapped estimator's prediction, the middle of each interval."""

@@ -7,8 +7,6 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from scipy.special import log_ndtr, log_softmax, ndtr
-from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 
 from covary import _checks
 from covary._core.trees import Ensemble
@@ -17,6 +15,7 @@ from covary._input import as_frame, read_labels, read_table, warn_if_reordered
 from covary._posterior import Draws, quantiles, tails
 from covary._run import RandomState
 from covary._saving import expect
+from covary._scoring import Classifier
 from covary.bart.base import Plan, TreeModel, check_keywords
 from covary.bart.layout import Layout
 from covary.bart.normal import NormalTrees, Training
@@ -40,7 +39,7 @@ class _Fitted:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class BARTClassifier(_Fitted, TreeEffects, ClassifierMixin, NormalTrees):
+class BARTClassifier(_Fitted, TreeEffects, Classifier, NormalTrees):
     """Bayesian additive regression trees for classes.
 
     It also takes the parameters of ``Settings``.
@@ -187,12 +186,6 @@ class BARTClassifier(_Fitted, TreeEffects, ClassifierMixin, NormalTrees):
         """The most probable class."""
         likeliest = self.predict_proba(X, **given).argmax(axis=1)
         return self.classes_[likeliest]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None, **given: Any) -> float:
-        """The share of rows whose most probable class is their own."""
-        predicted = self.predict(X, **given)
-        labels, numbers = read_labels(y, "y", len(predicted))
-        return float(accuracy_score(labels[numbers], predicted, sample_weight=sample_weight))
 
     def _probability_draws(self, rows: Rows, rng: np.random.Generator) -> np.ndarray:
         _checks.fits_in_memory(

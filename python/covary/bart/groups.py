@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from covary._estimator import Rows
-from covary._input import as_frame, check_rows, read_numbers
+from covary._input import as_frame, check_rows, read_numbers, warn_if_respelt
 from covary._input.columns import Label, Labelled
 from covary._saving import expect
 from covary.sampler import CovariancePrior, RandomEffects, Trace
@@ -65,6 +65,7 @@ class Groups:
             return None
         column = _labels(groups, n_rows)
         labels = column.levels()
+        warn_if_respelt(labels, "groups", groups)
         numbers = column.encode(labels)[0]
         if (absent := np.isnan(numbers)).any():
             raise ValueError(f"groups is missing in row {np.argmax(absent)}")

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import r2_score
 
 from covary import _checks
 from covary._estimator import BayesianRegressor
-from covary._input import read_numbers, read_weights
+from covary._input import read_numbers
 from covary._posterior import Draws
 from covary.bart.normal import NormalTrees, Training
 from covary.bart.outcomes import Outcomes
@@ -60,21 +59,6 @@ class TreeRegressor(RegressionSettings, NormalTrees, BayesianRegressor):
         """The log density of each row's observed outcomes, as (chain, draw, row)."""
         rows = self._rows(X, **given)
         return self._log_likelihood(rows, self._observed(y, len(rows["X"])))
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None, **given: Any) -> float:
-        """R², averaged over the outcomes, each on the rows where it is present."""
-        fitted = self.predict(X, **given).reshape(-1, len(self.outcomes_.names))
-        weights = read_weights(sample_weight, len(fitted))
-        scores = [
-            r2_score(
-                values[seen], fit[seen], sample_weight=None if weights is None else weights[seen]
-            )
-            for values, fit in zip(self._observed(y, len(fitted)).T, fitted.T, strict=True)
-            if (seen := ~np.isnan(values)).any()
-        ]
-        if not scores:
-            raise ValueError("y has no values to score")
-        return float(np.mean(scores))
 
     def error_sd_draws(self, X: Any, **given: Any) -> np.ndarray:
         """The sd of each row's normal error, as (chain, draw, row[, outcome])."""

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 
 from covary import _checks, _plot
 from covary._core import boost
@@ -19,6 +19,7 @@ from covary._input import (
 )
 from covary._run import Job, RandomState, n_threads, seed_from
 from covary._saving import expect
+from covary._scoring import Regressor
 from covary.boosting import trees
 from covary.boosting.covariance import CovarianceExplained, pair_table
 from covary.boosting.fitting import MAX_LEAVES, MAX_TREES, Data, Plan, Settings, fit_all
@@ -29,7 +30,7 @@ _LOSSES = ("squared", "absolute", "quantile", "poisson", "logistic")
 _MOST_LONE_LEVELS = 20
 
 
-class MultiBoostRegressor(TreeEffects, MultiOutputMixin, RegressorMixin, Estimator):
+class MultiBoostRegressor(TreeEffects, MultiOutputMixin, Regressor, Estimator):
     """Gradient boosted trees for one outcome or several.
 
     Each outcome has its own trees. They share the rows, folds and bags, and one best number of

@@ -3,16 +3,16 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from covary._input import warn_if_reordered
 from covary._saving import expect
+from covary._scoring import Regressor
 from covary.linear.algebra import compress, decompose
 from covary.linear.base import LinearModel, Outcomes
 from covary.linear.design import Training
 
 
-class CurdsAndWheyRegressor(RegressorMixin, LinearModel):
+class CurdsAndWheyRegressor(Regressor, LinearModel):
     """Least squares for several outcomes, shrunk along their canonical coordinates.
 
     Generalised cross-validation sets the shrinkage, so there is nothing to tune.

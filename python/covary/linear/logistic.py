@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin
 
 from covary import _checks
 from covary._estimator import BayesianEstimator, Rows, read_classes, row_blocks
@@ -13,6 +12,7 @@ from covary._input import read_labels, warn_if_reordered
 from covary._posterior import Draws
 from covary._run import Chains, RandomState
 from covary._saving import expect
+from covary._scoring import Classifier
 from covary.linear.algebra import side_by_side
 from covary.linear.base import LinearPosterior
 from covary.linear.binomial import Counts, log_probability, probability, sample_binomial
@@ -31,7 +31,7 @@ class _Fitted:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class BayesianLogisticRegression(
-    _Fitted, ChainSettings, ClassifierMixin, BayesianEstimator, LinearPosterior
+    _Fitted, ChainSettings, Classifier, BayesianEstimator, LinearPosterior
 ):
     """Logistic regression for two classes, with normal priors that keep it finite under separation.
 

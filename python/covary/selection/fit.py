@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from covary import _checks
-from covary._input import Schema, as_frame, read_numbers, read_table
+from covary._input import Schema, as_frame, read_numbers, read_table, warn_if_reordered
 
 Variables = Sequence[str | int] | str | None
 
@@ -70,6 +70,7 @@ def read_inputs(X: Any, fit: Any, variables: Variables) -> tuple[Schema, np.ndar
     """The chosen columns of ``X``, and the fit at its rows."""
     if hasattr(X, "predict") and not hasattr(X, "columns"):
         raise TypeError("the predictors X come first, and the model second")
+    warn_if_reordered(X=X, fit=fit)
     schema, values = read_table(X if variables is None else _chosen(X, variables))
     return schema, values, _read_fit(X, fit, len(values))
 
