@@ -70,6 +70,8 @@ TOO_LARGE = {
     "JointDistribution": lambda: covary.fit_joint(X, "gaussian").sample(10**11),
     "forecast": lambda: covary.fit_ar(Y, 1).simulate(n_paths=10**9),
     "similarity": lambda: MODELS["BARTRegressor"].fit(X, Y).similarity(np.zeros((10**5, 3))),
+    "nearest": lambda: MODELS["BARTRegressor"].fit(X, Y).nearest(np.zeros((10**5, 3)), k=10**4),
+    "variogram_score": lambda: covary.variogram_score(np.eye(1, 10**5), np.zeros((2, 1, 10**5))),
     "resume": lambda: MODELS["BARTRegressor"].fit(X, Y).resume(X, Y, n_draws=10**9),
     "sampler.sample": lambda: _sample(n_warmup=0, n_draws=10**9),
     "bcf": lambda: r_compat.stochtree.bcf(X, X[:, 1] % 2, Y, X[:, 2] / 201, num_mcmc=10**9),

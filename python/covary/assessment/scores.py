@@ -152,13 +152,14 @@ def crps_losses(y: np.ndarray, draws: np.ndarray) -> np.ndarray:
 
 def variogram_losses(y: np.ndarray, draws: np.ndarray, power: float = 0.5) -> np.ndarray:
     pairs = zip(*outcome_pairs(y), strict=True)
-    misses = [contrasts(y, i, j, power) - contrasts(draws, i, j, power).mean(0) for i, j in pairs]
-    return 2 * np.square(misses).sum(0)
+    misses = (contrasts(y, i, j, power) - contrasts(draws, i, j, power).mean(0) for i, j in pairs)
+    return 2 * sum(map(np.square, misses), np.zeros(len(y)))
 
 
 def outcome_pairs(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if y.shape[-1] < 2:
         raise ValueError("the variogram score needs at least two outcomes in y")
+    _checks.fits_in_memory("the pairs of outcomes", y.shape[1], y.shape[1])
     return np.triu_indices(y.shape[-1], 1)
 
 

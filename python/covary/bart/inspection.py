@@ -124,6 +124,7 @@ class InspectableTrees(TreeModel):
         forests = list(self._chosen(forest, draw).values())
         first, second = self._coded_pair(X, others, given)
         k = max(0, min(_checks.integer("k", k, 1), len(second) - (others is None)))
+        _checks.fits_in_memory("the table of neighbours", 6, len(first), k)
         found, shares = np.empty((len(first), k), int), np.empty((len(first), k))
         for start in range(0, len(first), 512):
             rows = slice(start, start + 512)
