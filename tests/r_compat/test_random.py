@@ -62,6 +62,34 @@ def test_the_numbers_are_live_rs_from_another_seed(case):
 
 
 @pytest.mark.r
+@pytest.mark.parametrize(
+    "call",
+    [
+        "rbinom(n,500,p)",
+        "rbinom(n,m,p)",
+        "rbinom(n,1,p)",
+        "rpois(n,p)",
+        "rpois(n,30*p)",
+        "rpois(n,m)",
+        "rgamma(n,p)",
+        "rgamma(n,3*p)",
+        "rchisq(n,30*p)",
+        "rt(n,30*p)",
+        "rbeta(n,p,2)",
+        "rbeta(n,30*p,m)",
+        "rnorm(n,m,p)",
+        "rchisq(n,5*p,30*p[::-1])",
+    ],
+)
+def test_vectors_of_parameters_give_live_rs_numbers(call):
+    rng = np.random.default_rng(0)
+    data = {"n": 300_000, "p": rng.uniform(0.01, 1, 9973), "m": rng.integers(1, 5000, 1009)}
+    lazy = {name: functools.partial(Call, function) for name, function in FUNCTIONS.items()}
+    call = evaluate(call, lazy | data)
+    crosscheck(call.function, *call.args, **call.kwargs).verify()
+
+
+@pytest.mark.r
 @pytest.mark.parametrize("empirical", [False, True])
 @pytest.mark.parametrize("n", [6, 9, 10, 500])
 def test_mvrnorm_is_live_rs(n, empirical):

@@ -1,19 +1,36 @@
-//! A logarithm and an exponential with no branches or calls, so that loops over them vectorise.
-//! Both are good to 12 digits.
+//! Logarithms and an exponential with no branches or calls, so that loops over them vectorise.
+//! `ln` and `exp` are good to 12 digits.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+
+/// The power of two nearest to a positive normal number, and the factor that is left.
+#[inline(always)]
+fn split(x: f64) -> (f64, f64) {
+    let power = (x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i64) >> 52;
+    (f64::from(power as i32), f64::from_bits(x.to_bits().wrapping_sub((power << 52) as u64)))
+}
+
+/// As [`ln`], but sooner. Its error is under 2e-5, and under 3e-5 of its value.
+#[inline(always)]
+pub fn rough_ln(x: f64) -> f64 {
+    // The Chebyshev interpolant of ln(1 + t) / t.
+    const C: [f64; 6] = [1.00000374, -0.4998948, 0.33265906, -0.25433356, 0.21965708, -0.14021623];
+    let (power, near_one) = split(x);
+    let t = near_one - 1.0;
+    let (t2, pair) = (t * t, |k: usize| C[k] + t * C[k + 1]);
+    (power * LN_2 + t * pair(0)) + (t * t2) * (pair(2) + t2 * pair(4))
+}
 
 /// The natural logarithm of a positive normal number.
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {
-    let power = (x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i64) >> 52;
-    let near_one = f64::from_bits(x.to_bits().wrapping_sub((power << 52) as u64));
+    let (power, near_one) = split(x);
     // ln m = 2 atanh(s), where s = (m - 1) / (m + 1) is at most 0.172 in size.
     let s = (near_one - 1.0) / (near_one + 1.0);
     let (z, z2) = (s * s, (s * s) * (s * s));
     let pair = |k: f64| 2.0 / k + z * (2.0 / (k + 2.0));
     let series = (pair(1.0) + z2 * pair(5.0)) + (z2 * z2) * (pair(9.0) + z2 * pair(13.0));
-    f64::from(power as i32) * LN_2 + s * series
+    power * LN_2 + s * series
 }
 
 /// The exponential of a number under 709; zero where it would not be a normal number.
@@ -23,12 +40,20 @@ pub fn exp(x: f64) -> f64 {
     const ROUND: f64 = 1.5 * (1_u64 << 52) as f64;
     let shifted = x * LOG2_E + ROUND;
     let r = x - (shifted - ROUND) * LN_2;
-    let mut series = 1.0;
-    let mut k = 11.0;
-    while k > 0.0 {
-        series = 1.0 + series * (r * (1.0 / k));
-        k -= 1.0;
-    }
+    // Terms are paired, so that the products do not all wait for each other.
+    let (r2, r4) = (r * r, (r * r) * (r * r));
+    let pair = |k: f64, factorial: f64| 1.0 / factorial + r * (1.0 / (factorial * (k + 1.0)));
+    let low = pair(0.0, 1.0) + r2 * pair(2.0, 2.0);
+    let middle = pair(4.0, 24.0) + r2 * pair(6.0, 720.0);
+    let high = pair(8.0, 40_320.0) + r2 * pair(10.0, 3_628_800.0);
+    let series = low + r4 * (middle + r4 * high);
     let scale = f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52);
     if x < -708.0 { 0.0 } else { series * scale }
+}
+
+#[test]
+fn the_rough_logarithm_keeps_its_bounds() {
+    for x in (1..100_000).map(|i| f64::from(i) * 3e-5).chain([1e-300, 1e300]) {
+        assert!((rough_ln(x) - x.ln()).abs() <= 2e-5_f64.min(3e-5 * x.ln().abs()), "{x}");
+    }
 }

@@ -19,7 +19,7 @@ use std::sync::OnceLock;
 
 pub use blocks::Blocks;
 pub use masks::{Mask, Masks};
-pub use math::{exp, ln};
+pub use math::{exp, ln, rough_ln};
 pub use split::Halves;
 pub use stream::{Add, Multiply, Operation};
 

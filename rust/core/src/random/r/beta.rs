@@ -1,8 +1,10 @@
 //! Beta draws by Cheng's algorithms BB and BC (1978).
 
+use bytemuck::{Pod, Zeroable};
+
 use super::{
-    Law, RStream,
-    batch::{REJECTED, Trials, UNSURE, verdict},
+    Block, Law, RStream, count_where, draw_each,
+    trials::{REJECTED, Samplers, Trials, UNSURE, verdict},
 };
 use crate::{Result, ensure, simd};
 
@@ -10,29 +12,49 @@ use crate::{Result, ensure, simd};
 const LOG_4: f64 = 1.3862944;
 const ONE_PLUS_LOG_5: f64 = 2.609438;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Method {
+pub enum Beta {
     Constant(f64),
     Coin,
-    /// BB: both shapes exceed 1.
-    Peaked,
-    /// BC.
-    Edged,
+    Proper(Cheng),
 }
 
 /// A trial is w = a exp(v), where v is logistic. Then w / (b + w) is a draw of Beta(a, b).
-pub struct Beta {
-    method: Method,
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Cheng {
     a: f64,
     b: f64,
     spread: f64,
-    /// Whether a is the second shape.
-    swapped: bool,
+    slope: f64,
+    /// 1 if a is the second shape, and 0 if not.
+    swapped: f64,
     /// The bounds that reject a trial early when its first uniform is low, and when it is high.
     hopeless: [f64; 2],
 }
 
-impl Beta {
+#[inline(always)]
+fn is_proper(shape: f64) -> bool {
+    (shape > 0.0) & (shape < f64::INFINITY)
+}
+
+impl Cheng {
+    /// Algorithm BB if both shapes exceed 1, and otherwise BC.
+    #[inline(always)]
+    fn new(shape1: f64, shape2: f64) -> Self {
+        let (least, most) = if shape1 < shape2 { (shape1, shape2) } else { (shape2, shape1) };
+        let (sum, delta) = (least + most, 1.0 + most - least);
+        let (a, b, spread, swapped, hopeless) = if least > 1.0 {
+            let spread = ((sum - 2.0) / (2.0 * least * most - sum)).sqrt();
+            (least, most, spread, shape1 > shape2, [f64::INFINITY; 2])
+        } else {
+            let spread = 1.0 / least;
+            let low = delta * (0.0138889 + 0.0416667 * least) / (most * spread - 0.777778);
+            (most, least, spread, shape1 <= shape2, [low, 0.25 + (0.5 + 0.25 / delta) * least])
+        };
+        let swapped = if swapped { 1.0 } else { 0.0 };
+        Self { a, b, spread, slope: a + 1.0 / spread, swapped, hopeless }
+    }
+
     #[inline(always)]
     fn logistic(&self, u1: f64) -> f64 {
         self.spread * (u1 / (1.0 - u1)).ln()
@@ -45,13 +67,14 @@ impl Beta {
 
     #[inline(always)]
     fn finish(&self, w: f64) -> f64 {
-        (if self.swapped { self.b } else { w }) / (self.b + w)
+        (if self.swapped > 0.0 { self.b } else { w }) / (self.b + w)
     }
 
     #[inline(always)]
     fn is_hopeless(&self, u1: f64, u2: f64) -> bool {
         let z = u1 * u1 * u2;
-        if u1 < 0.5 { 0.25 * u2 + z - u1 * u2 >= self.hopeless[0] } else { z >= self.hopeless[1] }
+        let [low, high] = self.hopeless;
+        (u1 < 0.5) & (0.25 * u2 + z - u1 * u2 >= low) | (u1 >= 0.5) & (z >= high)
     }
 
     /// The w of a trial that is accepted.
@@ -62,8 +85,8 @@ impl Beta {
         }
         let (sum, z, v) = (self.a + self.b, u1 * u1 * u2, self.logistic(u1));
         let w = self.odds(v);
-        let accepted = if self.method == Method::Peaked {
-            let r = (self.a + 1.0 / self.spread) * v - LOG_4;
+        let accepted = if self.a.min(self.b) > 1.0 {
+            let r = self.slope * v - LOG_4;
             let s = self.a + r - w;
             s + ONE_PLUS_LOG_5 >= 5.0 * z
                 || s > z.ln()
@@ -76,21 +99,35 @@ impl Beta {
 }
 
 /// An accepted trial gives its first uniform.
-impl Trials for Beta {
+impl Trials for Cheng {
     fn attempt(&self, u1: f64, u2: f64) -> Option<f64> {
         self.trial(u1, u2).map(|_| u1)
     }
 
     #[inline(always)]
-    fn screen(&self, u1: f64, u2: f64) -> f64 {
-        let (sum, slope) = (self.a + self.b, self.a + 1.0 / self.spread);
-        let v = self.spread * simd::ln(u1 / (1.0 - u1));
-        let log_ratio = slope * v - sum * simd::ln((self.b + self.a * simd::exp(v)) * (1.0 / sum));
-        let margin = 1e-6 + 1e-10 * (sum + slope) * (1.0 + v.abs());
-        let found = verdict(log_ratio - LOG_4 - simd::ln(u1 * u1 * u2), margin, u1);
+    fn terms([u1, u2]: [f64; 2]) -> [f64; 2] {
+        [simd::ln(u1 / (1.0 - u1)), LOG_4 + simd::rough_ln(u1 * u1 * u2)]
+    }
+
+    #[inline(always)]
+    fn screen(&self, [u1, u2]: [f64; 2], [logit, level]: [f64; 2]) -> f64 {
+        let (sum, slope, v) = (self.a + self.b, self.slope, self.spread * logit);
+        let log_mixture = simd::rough_ln((self.b + self.a * simd::exp(v)) * (1.0 / sum));
+        let log_ratio = slope * v - sum * log_mixture;
+        let rough = 3e-5 * sum * log_mixture.abs().min(1.0);
+        let margin = 1e-4 + 1e-10 * (sum + slope) * (1.0 + v.abs()) + rough;
+        let found = verdict(log_ratio - level, margin, u1);
         let found = if v.abs() < 300.0 { found } else { UNSURE };
         if self.is_hopeless(u1, u2) { REJECTED } else { found }
     }
+}
+
+/// Turns the first uniforms of accepted trials into draws, a step at a time so that calls overlap.
+#[inline(always)]
+fn finish_all(law: impl Fn(usize) -> Cheng, out: &mut [f64]) {
+    out.iter_mut().enumerate().for_each(|(i, x)| *x = law(i).logistic(*x));
+    out.iter_mut().enumerate().for_each(|(i, x)| *x = law(i).odds(*x));
+    out.iter_mut().enumerate().for_each(|(i, x)| *x = law(i).finish(*x));
 }
 
 impl Law for Beta {
@@ -107,42 +144,24 @@ impl Law for Beta {
 
     #[inline(always)]
     fn new(shape1: f64, shape2: f64) -> Self {
-        let (least, most) = (shape1.min(shape2), shape1.max(shape2));
-        if least > 1.0 && most.is_finite() {
-            let sum = least + most;
-            let spread = ((sum - 2.0) / (2.0 * least * most - sum)).sqrt();
-            let swapped = shape1 > shape2;
-            return Self {
-                method: Method::Peaked,
-                a: least,
-                b: most,
-                spread,
-                swapped,
-                hopeless: [f64::INFINITY; 2],
-            };
+        match () {
+            () if is_proper(shape1) && is_proper(shape2) => {
+                Self::Proper(Cheng::new(shape1, shape2))
+            }
+            () if shape1 != shape2 => Self::Constant((shape1 > shape2).into()),
+            () if shape1 == 0.0 => Self::Coin,
+            () => Self::Constant(0.5),
         }
-        let (spread, delta) = (1.0 / least, 1.0 + most - least);
-        let method = match () {
-            () if most == 0.0 => Method::Coin,
-            () if least.is_infinite() => Method::Constant(0.5),
-            () if least == 0.0 || most.is_infinite() => Method::Constant((shape1 > shape2).into()),
-            () => Method::Edged,
-        };
-        let hopeless = [
-            delta * (0.0138889 + 0.0416667 * least) / (most * spread - 0.777778),
-            0.25 + (0.5 + 0.25 / delta) * least,
-        ];
-        Self { method, a: most, b: least, spread, swapped: shape1 <= shape2, hopeless }
     }
 
     #[inline(always)]
     fn draw(&self, stream: &mut RStream) -> f64 {
-        match self.method {
-            Method::Constant(value) => value,
-            Method::Coin => (stream.uniform() >= 0.5).into(),
-            Method::Peaked | Method::Edged => loop {
-                if let Some(w) = self.trial(stream.uniform(), stream.uniform()) {
-                    return self.finish(w);
+        match self {
+            Self::Constant(value) => *value,
+            Self::Coin => (stream.uniform() >= 0.5).into(),
+            Self::Proper(law) => loop {
+                if let Some(w) = law.trial(stream.uniform(), stream.uniform()) {
+                    return law.finish(w);
                 }
             },
         }
@@ -150,14 +169,25 @@ impl Law for Beta {
 
     #[inline(always)]
     fn fill(&self, stream: &mut RStream, out: &mut [f64]) {
-        if !matches!(self.method, Method::Peaked | Method::Edged) {
+        let (Self::Proper(law), 4..) = (self, out.len()) else {
             return out.fill_with(|| self.draw(stream));
-        }
-        self.accept_many(stream, out);
+        };
+        law.accept_many(stream, out);
         for block in out.chunks_mut(512) {
-            block.iter_mut().for_each(|x| *x = self.logistic(*x));
-            block.iter_mut().for_each(|x| *x = self.odds(*x));
-            block.iter_mut().for_each(|x| *x = self.finish(*x));
+            finish_all(|_| *law, block);
         }
+    }
+
+    #[inline(always)]
+    fn fill_each([firsts, seconds]: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
+        if count_where(out.len(), |i| is_proper(firsts[i]) & is_proper(seconds[i])) < out.len() {
+            return draw_each::<Self>([firsts, seconds], stream, out);
+        }
+        let laws = Samplers::<_, 7>::new(
+            #[inline(always)]
+            |i| Cheng::new(firsts[i], seconds[i]),
+        );
+        laws.accept_each(stream, out);
+        finish_all(|i| laws.get(i), out);
     }
 }

@@ -1,14 +1,18 @@
 //! Binomial draws by inversion, or by Kachitvichyanukul and Schmeiser's BTPE (1988).
 
+use bytemuck::{Pod, Zeroable};
+
 use super::{
-    Law, RStream,
-    batch::{BLOCK, Block, REJECTED, Trials, UNSURE, fill_by_steps, invert_block, verdict},
+    Block, Law, RStream, count_where,
+    inversion::{SURELY_INVERTS, Steps, fill_by_steps, invert_each, take_uniforms},
+    trials::{REJECTED, Samplers, Trials, UNSURE, verdict},
     twister::unit,
 };
 use crate::{Result, ensure, simd};
 
 /// The count of the rarer outcome, whose probability p is at most a half.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 struct Count {
     n: f64,
     p: f64,
@@ -16,6 +20,36 @@ struct Count {
 }
 
 impl Count {
+    #[inline(always)]
+    fn new(n: f64, prob: f64) -> Self {
+        let p = if prob < 1.0 - prob { prob } else { 1.0 - prob };
+        Self { n, p, odds: p / (1.0 - p) }
+    }
+
+    #[inline(always)]
+    fn is_certain(&self) -> bool {
+        self.n * self.p == 0.0
+    }
+
+    /// Whether draws are by inversion.
+    #[inline(always)]
+    fn is_small(&self) -> bool {
+        !self.is_certain() & (self.n * self.p < 30.0)
+    }
+
+    /// The probability of 0.
+    #[inline(always)]
+    fn none(&self) -> f64 {
+        (1.0 - self.p).powi(self.n as i32)
+    }
+
+    #[inline(always)]
+    fn steps(&self) -> Steps {
+        // A power of 1 - p is only as exact as about n roundings allow.
+        let none = if self.n < 1e6 { simd::exp(self.n * simd::ln(1.0 - self.p)) } else { f64::NAN };
+        Steps { none, slope: self.odds * (self.n + 1.0), offset: self.odds }
+    }
+
     /// The probability of k, over that of k - 1.
     #[inline(always)]
     fn step(&self, k: f64) -> f64 {
@@ -37,6 +71,8 @@ impl Count {
 }
 
 /// A hat of a triangle, two parallelograms and two exponential tails.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 struct Hat {
     count: Count,
     mode: f64,
@@ -46,6 +82,47 @@ struct Hat {
     right_rate: f64,
     /// The running total of the parts' areas. The first is also the triangle's half width.
     areas: [f64; 4],
+    /// For the screen.
+    curve: Curve,
+}
+
+/// The log probability of k as a Taylor series in z = k + 1/2 - (n + 1) p, from Stirling's formula.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Curve {
+    origin: f64,
+    /// The coefficients from z⁵ down to z².
+    series: [f64; 4],
+    at_mode: f64,
+    /// The error is under `slack[0] + slack[1] z⁶`, for the single draw's own approximations too.
+    slack: [f64; 2],
+}
+
+impl Curve {
+    #[inline(always)]
+    fn new(Count { n, p, .. }: Count, mode: f64) -> Self {
+        let centre = (n + 1.0) * p;
+        let (a, b) = (1.0 / centre, 1.0 / (n + 1.0 - centre));
+        let (a2, b2) = (a * a, b * b);
+        let series = [
+            (a2 * a2 - b2 * b2) * (1.0 / 20.0),
+            (a2 * a + b2 * b) * (-1.0 / 12.0),
+            (a2 - b2) * (1.0 / 6.0),
+            (a + b) * -0.5,
+        ];
+        let slack = [a + 1e-4, (a2 * a2 * a + b2 * b2 * b) * 0.2];
+        let curve = Self { origin: centre - 0.5, series, at_mode: 0.0, slack };
+        Self { at_mode: curve.log_ratio(mode).0, ..curve }
+    }
+
+    /// The log of the probability of k over that of the mode, and a bound on its error.
+    #[inline(always)]
+    fn log_ratio(&self, k: f64) -> (f64, f64) {
+        let (z, [c5, c4, c3, c2]) = (k - self.origin, self.series);
+        let square = z * z;
+        let log = square * ((c2 + c3 * z) + square * (c4 + c5 * z));
+        (log - self.at_mode, self.slack[0] + self.slack[1] * (square * square * square))
+    }
 }
 
 /// Rounds towards zero, without a call into the C library.
@@ -55,10 +132,11 @@ fn whole(x: f64) -> f64 {
 }
 
 impl Hat {
+    #[inline(always)]
     fn new(count: Count) -> Self {
         let (n, p, q) = (count.n, count.p, 1.0 - count.p);
         let (peak, variance) = (n * p + p, n * p * q);
-        let (mode, half) = (whole(peak), whole(2.195 * variance.sqrt() - 4.6 * q) + 0.5);
+        let (mode, half) = (peak.trunc(), (2.195 * variance.sqrt() - 4.6 * q).trunc() + 0.5);
         let (left, right) = (mode + 0.5 - half, mode + 0.5 + half);
         let height = 0.134 + 20.5 / (15.3 + mode);
         let rate = |slope: f64| slope * (1.0 + 0.5 * slope);
@@ -67,20 +145,29 @@ impl Hat {
         let body = half * (1.0 + height + height);
         let with_left = body + height / left_rate;
         let areas = [half, body, with_left, with_left + height / right_rate];
-        Self { count, mode, variance, height, left_rate, right_rate, areas }
+        Self {
+            count,
+            mode,
+            variance,
+            height,
+            left_rate,
+            right_rate,
+            areas,
+            curve: Curve::new(count, mode),
+        }
     }
 
-    /// The point that a trial outside the triangle proposes, and its height, given ln v.
+    /// The point that a trial outside the triangle proposes, and its height.
     #[inline(always)]
-    fn propose(&self, u: f64, v: f64, log_v: impl Fn() -> f64) -> (f64, f64) {
+    fn propose(&self, u: f64, v: f64) -> (f64, f64) {
         let ([half, body, with_left, _], middle) = (self.areas, self.mode + 0.5);
         if u <= body {
             let x = middle - half + (u - half) / self.height;
             (x, v * self.height + 1.0 - (middle - x).abs() / half)
         } else if u <= with_left {
-            (middle - half + log_v() / self.left_rate, v * (u - body) * self.left_rate)
+            (middle - half + v.ln() / self.left_rate, v * (u - body) * self.left_rate)
         } else {
-            (middle + half - log_v() / self.right_rate, v * (u - with_left) * self.right_rate)
+            (middle + half - v.ln() / self.right_rate, v * (u - with_left) * self.right_rate)
         }
     }
 
@@ -112,7 +199,7 @@ impl Hat {
         }
         let (n, mode) = (self.count.n, self.mode);
         let remainders = [mode + 1.0, n + 1.0 - mode, k + 1.0, n - k + 1.0].map(stirling_remainder);
-        log_level <= self.stirling(k, f64::ln) + remainders.iter().sum::<f64>()
+        log_level <= self.stirling(k) + remainders.iter().sum::<f64>()
     }
 
     /// The normal approximation to the log ratio at k, and a bound on its error.
@@ -124,8 +211,8 @@ impl Hat {
     }
 
     /// The log ratio at k, by the leading terms of Stirling's series.
-    #[inline(always)]
-    fn stirling(&self, k: f64, ln: impl Fn(f64) -> f64) -> f64 {
+    fn stirling(&self, k: f64) -> f64 {
+        let ln = f64::ln;
         let (Count { n, p, .. }, mode) = (self.count, self.mode);
         let (x, w) = (k + 1.0, n - k + 1.0);
         (mode + 0.5) * ln((mode + 1.0) / x)
@@ -148,7 +235,7 @@ impl Trials for Hat {
         if u <= self.areas[0] {
             return Some(whole(self.in_triangle(u, v)));
         }
-        let (x, level) = self.propose(u, v, || v.ln());
+        let (x, level) = self.propose(u, v);
         let (k, distance) = (whole(x), (whole(x) - self.mode).abs());
         let is_exact = distance <= 20.0 || distance >= self.variance / 2.0 - 1.0;
         let accepted = !self.is_outside(k, level)
@@ -157,21 +244,68 @@ impl Trials for Hat {
     }
 
     #[inline(always)]
-    fn screen(&self, u: f64, v: f64) -> f64 {
-        let (u, log_v) = (u * self.areas[3], simd::ln(v));
-        let (x, level) = self.propose(
-            u,
-            v,
-            #[inline(always)]
-            || log_v,
-        );
-        let (k, n) = (x.trunc(), self.count.n);
-        // The remainders that Stirling's leading terms leave out come to less than this.
-        let margin = 0.34 / (k.min(n - k).min(self.mode) + 1.0) + 1e-5;
-        let excess = self.stirling(k, simd::ln) - simd::ln(level);
+    fn terms([u, v]: [f64; 2]) -> [f64; 2] {
+        [simd::ln(u), simd::ln(v)]
+    }
+
+    #[inline(always)]
+    fn screen(&self, [u, v]: [f64; 2], [_, log_v]: [f64; 2]) -> f64 {
+        let (u, [half, body, with_left, _]) = (u * self.areas[3], self.areas);
+        let (middle, is_left) = (self.mode + 0.5, u <= with_left);
+        let (edge, start, rate) = match is_left {
+            true => (-half, body, self.left_rate),
+            false => (half, with_left, self.right_rate),
+        };
+        let reach = if is_left { 1.0 / self.left_rate } else { -1.0 / self.right_rate };
+        let offset = (u - half) * (1.0 / self.height) - half;
+        let (x, level) = match u <= body {
+            true => (middle + offset, v * self.height + 1.0 - offset.abs() * (1.0 / half)),
+            false => (middle + edge + log_v * reach, v * (u - start) * rate),
+        };
+        let k = x.trunc();
+        let (log_ratio, margin) = self.curve.log_ratio(k);
+        let excess = log_ratio - simd::rough_ln(level);
         let found = if self.is_outside(k, level) { REJECTED } else { verdict(excess, margin, k) };
-        let found = if (x - x.round_ties_even()).abs() > 1e-5 { found } else { UNSURE };
+        // Rounding here differs from the single draw's, which matters next to a boundary.
+        let is_clear = ((x - x.round_ties_even()).abs() > 1e-5)
+            & ((level - 1.0).abs() > 1e-6)
+            & (level.abs() > 1e-9);
+        let found = if is_clear { found } else { UNSURE };
         if u <= self.areas[0] { self.in_triangle(u, v).trunc() } else { found }
+    }
+}
+
+/// The hat of any count. A small one's trial gives its uniform, to be inverted later.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct AnyHat(Hat);
+
+impl Trials for AnyHat {
+    fn attempt(&self, u: f64, v: f64) -> Option<f64> {
+        let count = self.0.count;
+        if count.is_small() {
+            count.invert(u, count.none()).map(|_| u)
+        } else {
+            self.0.attempt(u, v)
+        }
+    }
+
+    #[inline(always)]
+    fn terms(numbers: [f64; 2]) -> [f64; 2] {
+        Hat::terms(numbers)
+    }
+
+    #[inline(always)]
+    fn screen(&self, [u, v]: [f64; 2], terms: [f64; 2]) -> f64 {
+        let (large, small) =
+            (self.0.screen([u, v], terms), if u < SURELY_INVERTS { u } else { UNSURE });
+        let found = if self.0.count.is_small() { small } else { large };
+        if self.0.count.is_certain() { 0.0 } else { found }
+    }
+
+    #[inline(always)]
+    fn n_used(&self) -> usize {
+        2 * usize::from(!self.0.count.is_certain()) - usize::from(self.0.count.is_small())
     }
 }
 
@@ -208,12 +342,11 @@ impl Law for Binomial {
 
     #[inline(always)]
     fn new(n: f64, prob: f64) -> Self {
-        let p = prob.min(1.0 - prob);
-        let count = Count { n, p, odds: p / (1.0 - p) };
-        let method = match n * p {
-            0.0 => Method::Certain,
-            ..30.0 => Method::Inversion((1.0 - p).powi(n as i32)),
-            _ => Method::Rejection(Hat::new(count)),
+        let count = Count::new(n, prob);
+        let method = match () {
+            () if count.is_certain() => Method::Certain,
+            () if count.is_small() => Method::Inversion(count.none()),
+            () => Method::Rejection(Hat::new(count)),
         };
         Self { count, method, counts_failures: prob > 0.5 }
     }
@@ -228,7 +361,11 @@ impl Law for Binomial {
             Method::Inversion(none) => {
                 self.successes(stream.until(|word| self.count.invert(unit(word), *none)).into())
             }
-            Method::Rejection(hat) => self.successes(hat.accept_one(stream)),
+            Method::Rejection(hat) => loop {
+                if let Some(k) = hat.attempt(stream.uniform(), stream.uniform()) {
+                    return self.successes(k);
+                }
+            },
         }
     }
 
@@ -245,33 +382,35 @@ impl Law for Binomial {
                 });
                 fill_by_steps(stream, masses, |word| self.count.invert(unit(word), *none), out);
             }
+            Method::Rejection(_) if out.len() < 4 => return out.fill_with(|| self.draw(stream)),
             Method::Rejection(hat) => hat.accept_many(stream, out),
         }
         out.iter_mut().for_each(|k| *k = self.successes(*k));
     }
 
     #[inline(always)]
-    fn start_block([sizes, probs]: [&Block; 2], stream: &mut RStream, out: &mut Block) -> usize {
-        let (mut odds, mut none, mut all_invert) = ([0.0; BLOCK], [0.0; BLOCK], true);
-        for i in 0..BLOCK {
-            let (n, p) = (sizes[i], probs[i].min(1.0 - probs[i]));
-            (odds[i], none[i]) = (p / (1.0 - p), simd::exp(n * simd::ln(1.0 - p)));
-            // A power of 1 - p is only as exact as about n roundings allow.
-            all_invert &= (n * p > 0.0) & (n * p < 30.0) & (n < 1e6);
+    fn fill_each([sizes, probs]: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
+        let is_small = |i: usize| Count::new(sizes[i], probs[i]).is_small();
+        if count_where(out.len(), is_small) < out.len() || !take_uniforms(stream, out) {
+            let hats = Samplers::<_, 20>::new(
+                #[inline(always)]
+                |i| AnyHat(Hat::new(Count::new(sizes[i], probs[i]))),
+            );
+            hats.accept_each(stream, out);
         }
-        if !all_invert {
-            return 0;
-        }
-        let n_made = invert_block(
-            stream,
-            none,
+        invert_each(
+            [sizes, probs],
+            is_small,
             #[inline(always)]
-            |i, k| odds[i] * ((sizes[i] + 1.0) * (1.0 / k) - 1.0),
+            |n, prob| Count::new(n, prob).steps(),
+            |i, u| {
+                let count = Count::new(sizes[i], probs[i]);
+                count.invert(u, count.none())
+            },
             out,
         );
-        for i in 0..BLOCK {
-            out[i] = if probs[i] > 0.5 { sizes[i] - out[i] } else { out[i] };
+        for ((k, &size), &prob) in out.iter_mut().zip(sizes).zip(probs) {
+            *k = if prob > 0.5 { size - *k } else { *k };
         }
-        n_made
     }
 }

@@ -1,67 +1,122 @@
 //! Gamma draws by Ahrens and Dieter's methods, and the laws built on them.
 
-use std::f64::consts::E;
+use std::{f64::consts::E, hint::select_unpredictable};
+
+use bytemuck::{Pod, Zeroable};
 
 use super::{
-    Law, Normal, RStream,
-    batch::{Block, Guess, guess_block},
-    check_size, horner,
+    BLOCK, Block, Law, Normal, RStream, check_size, count_where, draw_each,
+    exponential::exponential_at,
+    guess::{Guess, guess_each},
+    horner,
+    trials::{Samplers, Trials, UNSURE, verdict},
+    twister::{N_WORDS, unit},
 };
 use crate::{Result, ensure, simd};
 
 /// Algorithm GS (1974), for a shape below 1. A trial is a uniform and an exponential threshold.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 struct SmallGamma {
     shape: f64,
     area: f64,
+    /// Roughly ln(shape / area), for the screen.
+    log_share: f64,
 }
 
 impl SmallGamma {
     #[inline(always)]
+    fn new(shape: f64) -> Self {
+        let area = 1.0 + shape * (1.0 / E);
+        Self { shape, area, log_share: simd::rough_ln(shape / area) }
+    }
+
+    #[inline(always)]
     fn draw(&self, stream: &mut RStream) -> f64 {
         loop {
-            let (p, threshold) = (self.area * stream.uniform(), stream.exponential());
-            let (x, needed) = if p < 1.0 { self.body(p.ln()) } else { self.tail(p) };
-            if threshold >= needed {
+            if let Some(x) = self.trial(stream.uniform(), stream.exponential()) {
                 return x;
             }
         }
     }
 
-    /// A trial's value, and the threshold that accepts it.
+    /// The value of a trial that is accepted.
     #[inline(always)]
-    fn body(&self, log_p: f64) -> (f64, f64) {
-        let x = (log_p / self.shape).exp();
-        (x, x)
+    fn trial(&self, u: f64, threshold: f64) -> Option<f64> {
+        let (log, in_body) = (self.level(u).ln(), self.in_body(u));
+        let x = if in_body { (log / self.shape).exp() } else { -log };
+        (threshold >= if in_body { x } else { (1.0 - self.shape) * x.ln() }).then_some(x)
     }
 
     #[inline(always)]
-    fn tail(&self, p: f64) -> (f64, f64) {
-        let x = -((self.area - p) / self.shape).ln();
-        (x, (1.0 - self.shape) * x.ln())
+    fn in_body(&self, u: f64) -> bool {
+        self.area * u < 1.0
     }
 
-    /// Takes each step for a batch of trials in turn, so that the calls overlap.
+    /// The value is a power of this in the body, and minus its logarithm in the tail.
     #[inline(always)]
-    fn fill(&self, stream: &mut RStream, out: &mut [f64]) {
-        const BATCH: usize = 128;
-        let [ps, thresholds, logs] = &mut [[0.0; BATCH]; 3];
-        let (mut done, mut tails) = (0, [0; BATCH]);
-        while done < out.len() {
-            let (n, mut n_tails) = (BATCH.min(out.len() - done), 0);
-            for i in 0..n {
-                (ps[i], thresholds[i]) = (self.area * stream.uniform(), stream.exponential());
-                tails[n_tails] = i;
-                n_tails += usize::from(ps[i] >= 1.0);
-            }
-            (0..n).for_each(|i| logs[i] = ps[i].ln());
-            let mut trials = [(0.0, 0.0); BATCH];
-            (0..n).for_each(|i| trials[i] = self.body(logs[i].min(0.0)));
-            tails[..n_tails].iter().for_each(|&i| trials[i] = self.tail(ps[i]));
-            for (&(x, needed), &threshold) in trials[..n].iter().zip(&*thresholds) {
-                out[done] = x;
-                done += usize::from(threshold >= needed);
-            }
+    fn level(&self, u: f64) -> f64 {
+        let (p, rest) = (self.area * u, (self.area - self.area * u) / self.shape);
+        if self.in_body(u) { p } else { rest }
+    }
+
+    /// Turns a block of accepted uniforms into draws, a step at a time so that the calls overlap.
+    #[inline(always)]
+    fn finish_all(law: impl Fn(usize) -> Self, out: &mut [f64]) {
+        let [logs, powers] = &mut [[0.0; BLOCK]; 2];
+        let n = out.len().min(BLOCK);
+        for i in 0..n {
+            logs[i] = law(i).level(out[i]);
         }
+        logs[..n].iter_mut().for_each(|level| *level = level.ln());
+        for i in 0..n {
+            powers[i] = logs[i] / law(i).shape;
+        }
+        powers[..n].iter_mut().for_each(|power| *power = power.exp());
+        for i in 0..n {
+            out[i] = if law(i).in_body(out[i]) { powers[i] } else { -logs[i] };
+        }
+    }
+}
+
+/// An accepted trial gives its uniform.
+impl Trials for SmallGamma {
+    fn attempt(&self, u: f64, threshold: f64) -> Option<f64> {
+        self.trial(u, threshold).map(|_| u)
+    }
+
+    #[inline(always)]
+    fn terms([u, threshold]: [f64; 2]) -> [f64; 2] {
+        [simd::rough_ln(1.0 - u), simd::rough_ln(threshold)]
+    }
+
+    #[inline(always)]
+    fn screen(&self, [u, threshold]: [f64; 2], [log_rest, log_threshold]: [f64; 2]) -> f64 {
+        let (in_body, x) = (self.in_body(u), self.log_share - log_rest);
+        let log = simd::rough_ln(select_unpredictable(in_body, self.area * u, x));
+        let (body, tail) = (self.shape * log_threshold - log, threshold - (1.0 - self.shape) * log);
+        // Near 1, the single draw loses digits of x.
+        let found = verdict(if in_body { body } else { tail }, 1e-4, u);
+        if u < 1.0 - 1e-6 { found } else { UNSURE }
+    }
+
+    /// `ends` holds the words used before each trial.
+    #[inline(always)]
+    fn peek(words: &[u32; N_WORDS], numbers: &mut [f64], ends: &mut [u16]) -> usize {
+        let (mut place, mut n_trials) = (0, 0);
+        for pair in numbers.as_chunks_mut().0 {
+            let Some(rest) = words.get(place + 1..).and_then(<[u32]>::first_chunk) else { break };
+            let (threshold, n_used) = exponential_at(rest);
+            *pair = [unit(words[place]), threshold];
+            (place, n_trials) = (place + 1 + n_used, n_trials + 1);
+            ends[n_trials] = place as u16;
+        }
+        2 * n_trials
+    }
+
+    #[inline(always)]
+    fn skip(stream: &mut RStream, n_numbers: usize, ends: &[u16]) {
+        stream.skip(ends[n_numbers / 2].into());
     }
 }
 
@@ -150,7 +205,8 @@ impl Guess for LargeGamma {
     fn guess(&self, [t, _]: [f64; 2], [u, _]: [f64; 2]) -> (f64, u32) {
         let excess = self.log_quotient(t, simd::ln) - simd::ln(1.0 - u);
         let kept = self.is_squeezed(t, u) | ((self.root(t) > 1e-9) & (excess > 1e-7));
-        (self.root(t) * self.root(t), if t >= 0.0 { 2 } else { 3 * u32::from(kept) })
+        let value = self.root(t) * self.root(t);
+        (if (t >= 0.0) | kept { value } else { UNSURE }, 2 + u32::from(t < 0.0))
     }
 }
 
@@ -175,7 +231,7 @@ impl Law for Gamma {
     fn new(shape: f64, scale: f64) -> Self {
         let shape = match shape {
             _ if shape == 0.0 || scale == 0.0 => Shape::Zero,
-            ..1.0 => Shape::Small(SmallGamma { shape, area: 1.0 + shape * (1.0 / E) }),
+            ..1.0 => Shape::Small(SmallGamma::new(shape)),
             _ => Shape::Large(LargeGamma::new(shape)),
         };
         Self { shape, scale }
@@ -194,31 +250,48 @@ impl Law for Gamma {
     fn fill(&self, stream: &mut RStream, out: &mut [f64]) {
         match &self.shape {
             Shape::Zero => return out.fill(0.0),
-            Shape::Small(small) => small.fill(stream, out),
+            Shape::Small(small) if out.len() < 4 => out.fill_with(|| small.draw(stream)),
+            Shape::Small(small) => {
+                small.accept_many(stream, out);
+                for block in out.chunks_mut(BLOCK) {
+                    SmallGamma::finish_all(|_| *small, block);
+                }
+            }
             Shape::Large(large) => large.fill_by_guessing(stream, out),
         }
         out.iter_mut().for_each(|x| *x *= self.scale);
     }
 
     #[inline(always)]
-    fn start_block(parameters: [&Block; 2], stream: &mut RStream, out: &mut Block) -> usize {
-        if parameters[0].iter().filter(|&&shape| shape < 1.0).count() > out.len() / 2 {
-            return 0;
+    fn fill_each([shapes, scales]: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
+        let is_small = |i: usize| (shapes[i] > 0.0) & (shapes[i] < 1.0) & (scales[i] > 0.0);
+        let n_small = count_where(out.len(), is_small);
+        if n_small == out.len() {
+            let laws = Samplers::<_, 3>::new(
+                #[inline(always)]
+                |i| SmallGamma::new(shapes[i]),
+            );
+            laws.accept_each(stream, out);
+            SmallGamma::finish_all(|i| laws.get(i), out);
+            return out.iter_mut().zip(scales).for_each(|(x, scale)| *x *= scale);
         }
-        guess_block(
-            parameters,
+        if n_small > out.len() / 2 {
+            return draw_each::<Self>([shapes, scales], stream, out);
+        }
+        guess_each(
             stream,
             #[inline(always)]
-            |law: &Self, t, u| {
-                let Shape::Large(large) = &law.shape else { return (0.0, 0) };
-                let kept = (t >= 0.0) | large.is_squeezed(t, u);
-                (
-                    law.scale * (large.root(t) * large.root(t)),
-                    (2 + u32::from(t < 0.0)) * u32::from(kept),
-                )
+            |i, t, &[_, _, third]| {
+                let law = LargeGamma::new(shapes[i]);
+                let is_large = (shapes[i] >= 1.0) & (scales[i] > 0.0);
+                let kept = is_large & ((t >= 0.0) | law.is_squeezed(t, unit(third)));
+                let value = scales[i] * (law.root(t) * law.root(t));
+                (if kept { value } else { UNSURE }, 2 + u32::from(t < 0.0))
             },
+            #[inline(always)]
+            |i, stream| Self::new(shapes[i], scales[i]).draw(stream),
             out,
-        )
+        );
     }
 }
 
@@ -243,6 +316,11 @@ impl Law for ChiSquared {
     #[inline(always)]
     fn fill(&self, stream: &mut RStream, out: &mut [f64]) {
         self.0.fill(stream, out);
+    }
+
+    #[inline(always)]
+    fn fill_each([dfs, _]: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
+        Gamma::fill_each([&dfs.map(|df| df / 2.0), &[2.0; BLOCK]], stream, out);
     }
 }
 
@@ -291,6 +369,6 @@ impl Guess for OverGamma<'_> {
     #[inline(always)]
     fn guess(&self, [z, t]: [f64; 2], [_, u]: [f64; 2]) -> (f64, u32) {
         let (gamma, used) = self.0.guess([t; 2], [u; 2]);
-        (z / (gamma / self.0.shape).sqrt(), if used == 0 { 0 } else { used + 2 })
+        (z / (gamma / self.0.shape).sqrt(), used + 2)
     }
 }

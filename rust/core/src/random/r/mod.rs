@@ -1,13 +1,15 @@
 //! R's random stream: after the same seed, the same numbers as R's default generators.
 
-mod batch;
 mod beta;
 mod binomial;
 mod exponential;
 mod gamma;
+mod guess;
+mod inversion;
 mod normal;
 mod poisson;
 mod sample;
+mod trials;
 mod twister;
 mod weighted;
 mod wishart;
@@ -20,8 +22,12 @@ pub use normal::Normal;
 pub use poisson::{NoncentralChiSquared, Poisson};
 pub use twister::{RStream, SampleKind, Uniform};
 
-use self::batch::{BLOCK, Block};
 use crate::{Result, ensure, simd::Simd};
+
+/// Draws whose parameters vary are made so many at a time, unless they are very few.
+const BLOCK: usize = 256;
+const FEW: usize = 16;
+type Block = [f64; BLOCK];
 
 /// One of R's distributions. One that has a single parameter ignores the second.
 pub trait Law: Sized {
@@ -41,11 +47,29 @@ pub trait Law: Sized {
         }
     }
 
-    /// Makes the first draws of a block, each with its own parameters, and says how many.
+    /// The same for up to a block of draws, each with its own parameters. Those beyond the length
+    /// of `out` have not been checked.
     #[inline(always)]
-    fn start_block(_parameters: [&Block; 2], _stream: &mut RStream, _out: &mut Block) -> usize {
-        0
+    fn fill_each(parameters: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
+        draw_each::<Self>(parameters, stream, out);
     }
+}
+
+#[inline(always)]
+fn draw_each<L: Law>([firsts, seconds]: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
+    for ((cell, &first), &second) in out.iter_mut().zip(firsts).zip(seconds) {
+        *cell = L::new(first, second).draw(stream);
+    }
+}
+
+/// How many of the first `n` places pass a test.
+#[inline(always)]
+fn count_where(n: usize, test: impl Fn(usize) -> bool) -> usize {
+    let mut count = 0;
+    for i in 0..n.min(BLOCK) {
+        count += usize::from(test(i));
+    }
+    count
 }
 
 /// Two vectors of parameters, neither empty, which R recycles to the number of draws.
@@ -65,7 +89,11 @@ impl Recycled<'_> {
     /// Checks the parameters of the first `n` draws.
     pub fn check<L: Law>(&self, n: usize) -> Result<()> {
         let period = self.0.len().saturating_mul(self.1.len());
-        self.pairs(0).take(n.min(period)).try_for_each(|(first, second)| L::check(first, second))
+        match (self.0, self.1) {
+            (all, &[one]) => all.iter().take(n).try_for_each(|&first| L::check(first, one)),
+            (&[one], all) => all.iter().take(n).try_for_each(|&second| L::check(one, second)),
+            _ => self.pairs(0).take(n.min(period)).try_for_each(|(a, b)| L::check(a, b)),
+        }
     }
 
     /// Fills `out` with the draws whose numbers begin at `start`.
@@ -77,23 +105,17 @@ impl Recycled<'_> {
                 || law.fill(stream, out),
             );
         }
-        let (blocks, rest) = out.as_chunks_mut();
         let (mut firsts, mut seconds) = ([0.0; BLOCK], [0.0; BLOCK]);
-        for (i, block) in blocks.iter_mut().enumerate() {
+        for (i, block) in out.chunks_mut(BLOCK).enumerate() {
             recycle(self.0, start + i * BLOCK, &mut firsts);
             recycle(self.1, start + i * BLOCK, &mut seconds);
             Simd::best().vectorise(
                 #[inline(always)]
-                || {
-                    for j in L::start_block([&firsts, &seconds], stream, block)..BLOCK {
-                        block[j] = L::new(firsts[j], seconds[j]).draw(stream);
-                    }
+                || match block.len() {
+                    ..FEW => draw_each::<L>([&firsts, &seconds], stream, block),
+                    _ => L::fill_each([&firsts, &seconds], stream, block),
                 },
             );
-        }
-        for (cell, (first, second)) in rest.iter_mut().zip(self.pairs(start + blocks.len() * BLOCK))
-        {
-            *cell = L::new(first, second).draw(stream);
         }
     }
 }
@@ -172,12 +194,32 @@ mod tests {
             let sizes: Vec<f64> = units.iter().map(|u| u * most).collect();
             recycles_as_it_draws::<Poisson>(&sizes, &[0.0]);
             recycles_as_it_draws::<Gamma>(&sizes, &[2.0, 1.0, 3.0]);
+            recycles_as_it_draws::<Gamma>(&sizes[2..], &[2.0]);
+            recycles_as_it_draws::<ChiSquared>(&sizes[2..], &[0.0]);
+            recycles_as_it_draws::<Normal>(&units, &sizes);
             recycles_as_it_draws::<Beta>(&sizes, &[most, 2.0, 0.6]);
         }
-        for sizes in [&[1.0][..], &[3.0, 59.0, 12.0], &[61.0], &[0.0, 5.0, 500.0]] {
+        for sizes in [&[1.0][..], &[3.0, 59.0, 12.0], &[61.0], &[500.0], &[0.0, 5.0, 500.0]] {
             recycles_as_it_draws::<Binomial>(sizes, &units);
         }
         recycles_as_it_draws::<Binomial>(&[2e9, 1e5], &[1e-8, 3e-9, 1e-12]);
+    }
+
+    #[test]
+    fn parameters_of_every_size_fill_as_they_draw() {
+        let mut stream = RStream::new(2);
+        let mut spread = |low: f64, high: f64, n: usize| -> Vec<f64> {
+            (0..n).map(|_| 10_f64.powf(low + (high - low) * stream.uniform())).collect()
+        };
+        for (low, high) in [(-9.0, 0.0), (-1.0, 2.0), (0.0, 9.0)] {
+            let (firsts, seconds) = (spread(low, high, 5003), spread(low, high, 4999));
+            recycles_as_it_draws::<Beta>(&firsts, &seconds);
+            recycles_as_it_draws::<Gamma>(&firsts, &[1.0]);
+            recycles_as_it_draws::<Poisson>(&firsts, &[0.0]);
+            let sizes: Vec<_> =
+                spread(1.5, high.max(2.5), 5003).iter().map(|n| n.round()).collect();
+            recycles_as_it_draws::<Binomial>(&sizes, &spread(-1.0 - high / 2.0, 0.0, 4999));
+        }
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Normal draws by inversion, with Wichura's quantile function (AS 241, 1988).
 
 use super::{
-    Law, RStream, horner,
+    Block, Law, RStream, count_where, draw_each, horner,
     twister::{N_WORDS, unit},
 };
 use crate::{Result, ensure};
@@ -195,5 +195,14 @@ impl Law for Normal {
             quantiles(probabilities, block);
             block.iter_mut().for_each(|z| *z = self.mean + self.sd * *z);
         }
+    }
+
+    #[inline(always)]
+    fn fill_each([means, sds]: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
+        if count_where(out.len(), |i| sds[i] == 0.0) > 0 {
+            return draw_each::<Self>([means, sds], stream, out);
+        }
+        Self::new(0.0, 1.0).fill(stream, out);
+        out.iter_mut().zip(means).zip(sds).for_each(|((z, mean), sd)| *z = mean + sd * *z);
     }
 }

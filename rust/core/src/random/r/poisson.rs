@@ -1,17 +1,21 @@
 //! Poisson draws by Ahrens and Dieter's algorithm PD (1982), and the noncentral chi-squared.
 
-use std::f64::consts::TAU;
+use std::{f64::consts::TAU, hint::select_unpredictable};
 
 use super::{
-    ChiSquared, Law, RStream,
-    batch::{Block, Guess, fill_by_steps, guess_block, invert_block},
-    check_size, horner,
+    Block, ChiSquared, Law, RStream, check_size, count_where,
+    guess::{Guess, guess_each},
+    horner,
+    inversion::{SURELY_INVERTS, Steps, fill_by_steps, invert_each, take_uniforms},
+    trials::UNSURE,
     twister::unit,
 };
 use crate::{Result, ensure, simd};
 
 /// Below this mean, draws are by inversion.
 const LARGE: f64 = 10.0;
+/// A rounded normal is kept at once from about this far below the mean.
+const HIGH: f64 = 1.1484;
 
 pub struct Poisson {
     mean: f64,
@@ -22,10 +26,10 @@ impl Poisson {
     const A: [f64; 8] =
         [0.125006, -0.1384794, 0.1421878, -0.1661269, 0.2000118, -0.2500068, 0.3333333, -0.5];
 
-    /// The quantile at a word, from the probability of 0; none if it is beyond 35.
+    /// The quantile at `u`, from the probability of 0; none if it is beyond 35.
     #[inline(always)]
-    fn invert(&self, word: u32, mut mass: f64) -> Option<u8> {
-        let (u, mut sum) = (unit(word), 0.0);
+    fn invert(&self, u: f64, mut mass: f64) -> Option<u8> {
+        let mut sum = 0.0;
         (0..=35).find(|&k| {
             (sum, mass) = (sum + mass, mass * (self.mean / f64::from(k + 1)));
             u <= sum
@@ -62,7 +66,7 @@ impl Poisson {
     /// Whether a rounded normal is kept at once.
     #[inline(always)]
     fn is_high(&self, k: f64) -> bool {
-        k + 1.0 > self.mean - 1.1484
+        k + 1.0 > self.mean - HIGH
     }
 
     #[inline(always)]
@@ -107,7 +111,7 @@ impl Law for Poisson {
     fn draw(&self, stream: &mut RStream) -> f64 {
         match self.mean {
             0.0 => 0.0,
-            ..LARGE => stream.until(|word| self.invert(word, (-self.mean).exp())).into(),
+            ..LARGE => stream.until(|word| self.invert(unit(word), (-self.mean).exp())).into(),
             _ => self.unaided(stream),
         }
     }
@@ -121,38 +125,44 @@ impl Law for Poisson {
                 let masses = (1..=36).scan(none, |mass, k| {
                     Some(std::mem::replace(mass, *mass * (self.mean / f64::from(k))))
                 });
-                fill_by_steps(stream, masses, |word| self.invert(word, none), out);
+                fill_by_steps(stream, masses, |word| self.invert(unit(word), none), out);
             }
             _ => self.fill_by_guessing(stream, out),
         }
     }
 
+    /// A small mean's draw is first just its uniform, and those are then inverted together.
     #[inline(always)]
-    fn start_block(parameters: [&Block; 2], stream: &mut RStream, out: &mut Block) -> usize {
-        let means = parameters[0];
-        if means.iter().filter(|&&mean| mean >= LARGE).count() > out.len() / 2 {
-            return guess_block(
-                parameters,
+    fn fill_each([means, unused]: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
+        let is_small = |i: usize| (means[i] > 0.0) & (means[i] < LARGE);
+        let invert = |i: usize, u| Self::new(means[i], 0.0).invert(u, (-means[i]).exp());
+        if count_where(out.len(), is_small) < out.len() || !take_uniforms(stream, out) {
+            guess_each(
                 stream,
                 #[inline(always)]
-                |law: &Self, z, u| {
-                    if law.mean < LARGE { (0.0, 0) } else { law.guess([z; 2], [u; 2]) }
+                |i, z, &[first, _, third]| {
+                    let (k, used) = Self::new(means[i], 0.0).guess([z; 2], [unit(third); 2]);
+                    let sure = is_small(i) & (unit(first) < SURELY_INVERTS);
+                    let (u, is_large) =
+                        (if sure { unit(first) } else { UNSURE }, means[i] >= LARGE);
+                    (select_unpredictable(is_large, k, u), select_unpredictable(is_large, used, 1))
+                },
+                #[inline(always)]
+                |i, stream| match is_small(i) {
+                    true => stream.until(|word| invert(i, unit(word)).map(|_| unit(word))),
+                    false => Self::new(means[i], 0.0).draw(stream),
                 },
                 out,
             );
         }
-        if !means.iter().all(|&mean| mean > 0.0 && mean < LARGE) {
-            return 0;
-        }
-        let mut none = *means;
-        none.iter_mut().for_each(|mean| *mean = simd::exp(-*mean));
-        invert_block(
-            stream,
-            none,
+        invert_each(
+            [means, unused],
+            is_small,
             #[inline(always)]
-            |i, k| means[i] * (1.0 / k),
+            |mean, _| Steps { none: simd::exp(-mean), slope: mean, offset: 0.0 },
+            invert,
             out,
-        )
+        );
     }
 }
 
@@ -176,8 +186,10 @@ impl Guess for Poisson {
 
     #[inline(always)]
     fn guess(&self, [z, _]: [f64; 2], [u, _]: [f64; 2]) -> (f64, u32) {
-        let k = self.rounded(z);
-        (k, if self.is_high(k) { 2 } else { 3 * u32::from((k >= 0.0) & self.is_squeezed(k, u)) })
+        // The words used do not wait for the rounding.
+        let (k, is_high) = (self.rounded(z), self.mean + self.sd * z >= (self.mean - HIGH).floor());
+        let kept = is_high | (k >= 0.0) & self.is_squeezed(k, u);
+        (select_unpredictable(kept, k, UNSURE), 3 - u32::from(is_high))
     }
 }
 

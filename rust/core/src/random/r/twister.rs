@@ -15,9 +15,10 @@ pub enum SampleKind {
 
 #[derive(Clone, Debug)]
 pub struct RStream {
-    state: [u32; N_WORDS],
-    /// The tempered state: the outputs of this turn.
-    words: [u32; N_WORDS],
+    /// The states of this turn and of the next, which lets a sampler look a whole turn ahead.
+    states: [[u32; N_WORDS]; 2],
+    /// The tempered states: the outputs.
+    words: [[u32; N_WORDS]; 2],
     position: usize,
     n_turns: usize,
     pub sample_kind: SampleKind,
@@ -37,17 +38,16 @@ impl RStream {
 
     /// The stream that has used `position` words of `state`.
     pub fn resume(state: [u32; N_WORDS], position: usize, sample_kind: SampleKind) -> Self {
-        Self {
-            state,
-            words: state.map(temper),
-            position: position.min(N_WORDS),
-            n_turns: 0,
-            sample_kind,
-        }
+        let (states, words) = ([state; 2], [state.map(temper); 2]);
+        let mut stream = Self { states, words, position: N_WORDS, n_turns: 0, sample_kind };
+        stream.turn();
+        stream.position = position.min(N_WORDS);
+        stream
     }
 
     pub fn state(&self) -> (&[u32; N_WORDS], usize) {
-        (&self.state, self.position)
+        let turn = usize::from(self.position > N_WORDS);
+        (&self.states[turn], self.position - turn * N_WORDS)
     }
 
     /// Uniform on (0, 1).
@@ -63,13 +63,13 @@ impl RStream {
         word
     }
 
-    /// The words left in this turn, of which there is at least one. [`Self::skip`] uses them up.
+    /// The next words. [`Self::skip`] uses up some or all of them.
     #[inline(always)]
-    pub(super) fn ahead(&mut self) -> &[u32] {
+    pub(super) fn ahead(&mut self) -> &[u32; N_WORDS] {
         if self.position >= N_WORDS {
             self.turn();
         }
-        &self.words[self.position..]
+        self.words.as_flattened()[self.position..].first_chunk().expect("two turns are held")
     }
 
     #[inline(always)]
@@ -93,7 +93,9 @@ impl RStream {
 
     #[inline(always)]
     fn regenerate(&mut self) {
-        let state = &mut self.state;
+        self.states.copy_within(1.., 0);
+        self.words.copy_within(1.., 0);
+        let state = &mut self.states[1];
         for i in 0..N_WORDS - SHIFT {
             state[i] = state[i + SHIFT] ^ twist(state[i], state[i + 1]);
         }
@@ -101,10 +103,10 @@ impl RStream {
             state[i] = state[i + SHIFT - N_WORDS] ^ twist(state[i], state[i + 1]);
         }
         state[N_WORDS - 1] = state[SHIFT - 1] ^ twist(state[N_WORDS - 1], state[0]);
-        for (word, &raw) in self.words.iter_mut().zip(&*state) {
+        for (word, &raw) in self.words[1].iter_mut().zip(&*state) {
             *word = temper(raw);
         }
-        (self.position, self.n_turns) = (0, self.n_turns.wrapping_add(1));
+        (self.position, self.n_turns) = (self.position - N_WORDS, self.n_turns.wrapping_add(1));
     }
 
     /// The first value that `f` gives for a word.

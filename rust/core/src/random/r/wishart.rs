@@ -17,17 +17,19 @@ impl RStream {
         ensure!(p > 0 && p * p == root.len(), "Sigma must be a square matrix");
         ensure!(df >= p as f64 && df.is_finite(), "df must be at least Sigma's {p} rows, not {df}");
         let diagonal: Vec<_> = (0..p).map(|j| ChiSquared::new(df - j as f64, 0.0)).collect();
-        let mut bartlett = try_filled(0.0, &[p, p], "a Wishart draw")?;
         let mut square = Square::new(root, p)?;
         Simd::best().vectorise(
             #[inline(always)]
             || {
                 for draw in out.chunks_exact_mut(p * p) {
-                    for (j, column) in bartlett.chunks_exact_mut(p).enumerate() {
+                    for (j, column) in
+                        square.bartlett.chunks_exact_mut(p.div_ceil(WIDTH)).enumerate()
+                    {
+                        let column = column.as_flattened_mut();
                         column[j] = diagonal[j].draw(self).sqrt();
                         Normal::new(0.0, 1.0).fill(self, &mut column[..j]);
                     }
-                    square.of(&bartlett, draw, control)?;
+                    square.write(draw, control)?;
                 }
                 Ok(())
             },
@@ -38,55 +40,69 @@ impl RStream {
 const WIDTH: usize = 8;
 type Lanes = [f64; WIDTH];
 
-/// Finds the cross-product of `bartlett * root`. Rows are padded to whole vectors.
+/// Finds the cross-product of `bartlett * root`, in square blocks. Both are upper triangular, and
+/// each matrix has `p` lines that are padded to whole vectors.
 struct Square {
     p: usize,
+    /// Column by column.
+    bartlett: Vec<Lanes>,
     root: Vec<Lanes>,
-    row: Vec<Lanes>,
-    sum: Vec<Lanes>,
+    product: Vec<Lanes>,
 }
 
 impl Square {
     fn new(root: &[f64], p: usize) -> Result<Self> {
         let width = p.div_ceil(WIDTH);
-        let sum = try_filled([0.0; WIDTH], &[p, width], "a Wishart draw")?;
-        let mut padded = sum.clone();
+        let zeros = || try_filled([0.0; WIDTH], &[p, width], "a Wishart draw");
+        let mut padded = zeros()?;
         for (to, from) in padded.chunks_exact_mut(width).zip(root.chunks_exact(p)) {
             to.as_flattened_mut()[..p].copy_from_slice(from);
         }
-        Ok(Self { p, root: padded, row: vec![[0.0; WIDTH]; width], sum })
+        Ok(Self { p, bartlett: zeros()?, root: padded, product: zeros()? })
     }
 
     #[inline(always)]
-    fn of(&mut self, bartlett: &[f64], out: &mut [f64], control: &Control) -> Result<()> {
-        let (p, width) = (self.p, self.row.len());
-        self.sum.fill([0.0; WIDTH]);
-        for i in 0..p {
-            for block in i / WIDTH..width {
-                let mut lanes = [0.0; WIDTH];
-                for k in i..p.min((block + 1) * WIDTH) {
-                    add(&mut lanes, bartlett[k * p + i], self.root[k * width + block]);
-                }
-                self.row[block] = lanes;
-            }
-            for block in i / WIDTH..width {
-                for k in i..p {
-                    let weight = self.row.as_flattened()[k];
-                    add(&mut self.sum[k * width + block], weight, self.row[block]);
-                }
-            }
+    fn write(&mut self, out: &mut [f64], control: &Control) -> Result<()> {
+        let (p, width) = (self.p, self.p.div_ceil(WIDTH));
+        let end = |block: usize| p.min((block + 1) * WIDTH);
+        for down in 0..width {
             control.check()?;
+            for across in down..width {
+                let lines = down * WIDTH * width..end(across) * width;
+                let (left, right) = (&self.bartlett[lines.clone()], &self.root[lines]);
+                let block = cross(&left[down..], &right[across..], width);
+                for (i, sums) in (down * WIDTH..end(down)).zip(block) {
+                    self.product[i * width + across] = sums;
+                }
+            }
         }
-        for (to, from) in out.chunks_exact_mut(p).zip(self.sum.chunks_exact(width)) {
-            to.copy_from_slice(&from.as_flattened()[..p]);
+        for down in 0..width {
+            control.check()?;
+            let lines = &self.product[..end(down) * width];
+            for across in down..width {
+                let block = cross(&lines[down..], &lines[across..], width);
+                for (i, sums) in (down * WIDTH..end(down)).zip(&block) {
+                    for (j, &sum) in (across * WIDTH..end(across)).zip(sums) {
+                        (out[i * p + j], out[j * p + i]) = (sum, sum);
+                    }
+                }
+            }
         }
         Ok(())
     }
 }
 
+/// The sum of the outer products of every `stride`th pair of vectors.
 #[inline(always)]
-fn add(sum: &mut Lanes, weight: f64, terms: Lanes) {
-    for lane in 0..WIDTH {
-        sum[lane] += weight * terms[lane];
+fn cross(left: &[Lanes], right: &[Lanes], stride: usize) -> [Lanes; WIDTH] {
+    let (mut sums, mut line) = ([[0.0; WIDTH]; WIDTH], 0);
+    while let (Some(weights), Some(terms)) = (left.get(line), right.get(line)) {
+        for i in 0..WIDTH {
+            for lane in 0..WIDTH {
+                sums[i][lane] += weights[i] * terms[lane];
+            }
+        }
+        line += stride;
     }
+    sums
 }
