@@ -61,6 +61,8 @@ from .measures.chatterjee import xi as xi
 from .measures.chatterjee import xi_test as xi_test
 from .measures.conditional import conditional_dependence as conditional_dependence
 from .measures.conditional import foci as foci
+from .measures.correlation import kendall as kendall
+from .measures.correlation import spearman as spearman
 from .measures.matrix import dependence as dependence
 from .measures.nearest import nearest_rows as nearest_rows
 from .measures.plots import plot_pairs as plot_pairs

@@ -24,6 +24,16 @@ def test_neighbours_equal_a_full_distance_matrix(shape, scale):
     assert_array_equal(found["rank"], np.tile([1, 2, 3], len(X)))
 
 
+@pytest.mark.parametrize("width", [2, 20], ids=["tree", "scan"])
+def test_equally_near_rows_come_in_their_own_order(width):
+    rng = np.random.default_rng(0)
+    X, kind = rng.integers(3, size=(1200, width)), rng.integers(4, size=1200)
+    frame = pd.DataFrame(X).add_prefix("x").assign(kind=pd.Categorical(kind))
+    squares = cdist(X, X, "sqeuclidean") + (kind[:, None] != kind) + np.diag(np.full(1200, np.inf))
+    found = covary.nearest_rows(frame, k=4, scale=None)
+    assert_array_equal(found.neighbour, squares.argsort(kind="stable")[:, :4].ravel())
+
+
 def test_rows_are_known_by_their_labels():
     found = covary.nearest_rows(CITIES, "Ames", k=10)
     assert found.neighbour.tolist() == ["Cork", "Bath", "Doha"]

@@ -32,6 +32,16 @@ def test_ranks_in_groups(frame):
     assert_series_equal(frame.x.covary.rank(by=frame.g[::-1]), expected.x)
 
 
+@pytest.mark.parametrize("dropna", [True, False])
+@pytest.mark.parametrize("key", ["g", "kind", ["kind", "sign"], "id"], ids=str)
+def test_a_groupby_ranks_as_pandas_does(frame, key, dropna):
+    frame = frame.assign(kind=pd.Categorical(frame.g, list("zcba")), sign=frame.y > 0)
+    grouped = frame.groupby(key, dropna=dropna, observed=False)
+    assert_series_equal(grouped.x.covary.rank("max"), grouped.x.rank(method="max"))
+    both = grouped[["y", "x"]]
+    assert_frame_equal(both.covary.pobs(), both.rank() / (both.transform("count") + 1))
+
+
 def test_xi_matches_series_by_index(frame):
     expected = covary.xi(frame.x, frame.y)
     assert frame.covary.xi("x", "y") == frame.x.covary.xi(frame.y.sort_values()) == expected

@@ -3,6 +3,7 @@ import covary.plugins.polars
 import numpy as np
 import polars as pl
 import pytest
+from covary._core import rank as kernel
 from polars.testing import assert_frame_equal
 
 
@@ -26,6 +27,14 @@ QUERIES = {
     "lazy": lambda frame, expr: frame.lazy().with_columns(expr).filter(pl.col("h") > 0).collect(),
     "head": lambda frame, expr: frame.lazy().with_columns(expr).head(5).collect(),
     "streaming": lambda frame, expr: frame.lazy().select(expr).collect(engine="streaming"),
+    "streaming over": lambda frame, expr: (
+        frame.lazy().select(expr.over("g", "h")).collect(engine="streaming")
+    ),
+    "ordered": lambda frame, expr: frame.select(expr.over("g", order_by="y")),
+    "many groups": lambda frame, expr: frame.select(expr.over(pl.col("y").round(2))),
+    "arithmetic": lambda frame, expr: frame.select((expr - expr.mean()).over("g")),
+    "rolling": lambda frame, expr: frame.with_row_index().rolling("index", period="5i").agg(expr),
+    "no rows": lambda frame, expr: frame.clear().select(expr),
     "empty": lambda frame, expr: frame.clear().with_columns(expr.over("g")),
 }
 
@@ -39,6 +48,32 @@ def test_ranks_and_pobs_equal_polars_own(frame, query, columns):
     assert_frame_equal(query(frame, x.covary.pobs("max")), query(frame, expected))
 
 
+@pytest.mark.parametrize("kept", [[], [0], [1], [2], [0, 2]], ids=str)
+def test_a_group_that_a_filter_empties_stays_empty(frame, kept):
+    x, groups = pl.col("x").filter(pl.col("h").is_in(kept)), frame.group_by("h")
+    assert_frame_equal(groups.agg(x.covary.rank()), groups.agg(x.rank()), check_row_order=False)
+
+
+def test_one_call_ranks_every_group(frame, monkeypatch):
+    calls, ranks = [], kernel.ranks
+    monkeypatch.setattr(kernel, "ranks", lambda *args: calls.append(1) or ranks(*args))
+    frame.select(pl.col("x").covary.rank().over("g", "h"))
+    assert len(calls) == 1
+
+
+def test_an_older_polars_ranks_group_by_group(frame, monkeypatch):
+    monkeypatch.setattr(covary.plugins.polars, "_KEEPS_EMPTY", False)
+    x = pl.col("x")
+    assert_frame_equal(frame.select(x.covary.rank().over("g")), frame.select(x.rank().over("g")))
+
+
+def test_groups_break_their_ties_apart():
+    groups = np.arange(400) // 10
+    frame, x = pl.DataFrame({"x": groups, "g": groups}), pl.col("x")
+    for ranks in (x.covary.rank("random").over("g"), x.covary.rank("random", by="g")):
+        assert len(np.unique(frame.select(ranks).to_numpy().reshape(40, 10), axis=0)) > 35
+
+
 @pytest.mark.parametrize("by", ["g", "h", "x", ["g", "h"], pl.col("y") > 1], ids=str)
 def test_by_gives_what_over_does(frame, by):
     y = pl.col("y")
@@ -49,6 +84,8 @@ def test_by_gives_what_over_does(frame, by):
 def test_other_types_keep_their_nulls(dtype):
     frame = pl.DataFrame({"x": [3, None, 1]}).cast(dtype)
     assert frame.select(pl.col("x").covary.rank())["x"].to_list() == [2, None, 1]
+    in_groups = pl.col("x").covary.rank().over(pl.Series([0, 1, 0]))
+    assert frame.select(in_groups)["x"].to_list() == [2, None, 1]
 
 
 def test_nan_is_missing():
@@ -83,3 +120,5 @@ def test_bad_input_is_named(frame):
         pl.col("x").covary.xi([1, 2])
     with pytest.raises(ValueError, match=r"'g'.* no order"):
         frame.select(pl.col("g").covary.rank())
+    with pytest.raises(ValueError, match=r"'g'.* no order"):
+        frame.select(pl.col("g").covary.rank().over("h"))

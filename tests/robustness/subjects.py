@@ -167,6 +167,8 @@ SUBJECTS = {
         for method in ("xi", "kendall", "spearman", "pearson")
     },
     "xi": Subject(lambda X, y: covary.xi(np.arange(len(X)), y), "y, y gaps, ranks y"),
+    "kendall": Subject(lambda X, y: covary.kendall(np.arange(len(X)), y), "y, y gaps, ranks y"),
+    "spearman": Subject(lambda X, y: covary.spearman(np.arange(len(X)), y), "y, y gaps, ranks y"),
     "xi_test": Subject(
         lambda X, y, **o: covary.xi_test(np.arange(len(X)), y, "permutation", **o).pvalue,
         "y, y gaps, ranks y, threads",

@@ -2,9 +2,21 @@ import numpy as np
 from covary._run import Job
 
 def ranks(
-    job: Job, values: np.ndarray, ties: str, unit: bool, seed: int, groups: np.ndarray | None = None
+    job: Job,
+    values: np.ndarray,
+    ties: str,
+    unit: bool,
+    seed: int,
+    groups: np.ndarray | None = None,
+    sizes: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Each column's ranks; with ``unit``, over one more than its number of values."""
+    """Each column's ranks; with ``unit``, over one more than its number of values.
+
+    Rows are ranked within their ``groups``, or within successive runs of these uint32 ``sizes``.
+    """
+
+def correlation(job: Job, x: np.ndarray, y: np.ndarray, method: str) -> tuple[float, int]:
+    """Kendall's or Spearman's measure, NaN if it is undefined, and the rows used."""
 
 def xi(
     job: Job, x: np.ndarray, y: np.ndarray, n_permutations: int, seed: int

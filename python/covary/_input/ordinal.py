@@ -1,5 +1,6 @@
 """Columns of which only the order of the values matters."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from covary._input.schema import learn_column
 from covary._input.tables import Table, open_table
 
 _EXACT = 2**53
+_FLOAT = np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,12 @@ class Ordinal:
     def names(self) -> pd.Index:
         if self.labels is not None:
             return self.labels
-        return pd.Index([f"x{j}" for j in range(self.values.shape[1])])
+        return _default_labels(self.values.shape[1]).view()
+
+
+@functools.lru_cache(8)
+def _default_labels(n_columns: int) -> pd.Index:
+    return pd.Index([f"x{j}" for j in range(n_columns)])
 
 
 def read_ordinal(data: Any, name: str, unordered: bool = False) -> Ordinal:
@@ -42,8 +49,8 @@ def read_ordinal(data: Any, name: str, unordered: bool = False) -> Ordinal:
     A category of more than two levels has no order, and is an error unless ``unordered``.
     """
     if (array := _plain_numbers(data, name)) is not None and _fits_float(array):
-        values = np.require(array if array.ndim == 2 else array[:, None], np.float64, ["F", "A"])
-        return Ordinal(values)
+        values = np.asfortranarray(array if array.ndim == 2 else array[:, None], _FLOAT)
+        return Ordinal(values if values.flags.aligned else values.copy("F"))
     if isinstance(data, list | tuple) and not data:
         return Ordinal(np.empty((0, 1)))
     table = open_table(data, name, ordered_enums=True)
@@ -62,6 +69,8 @@ def read_ordinal(data: Any, name: str, unordered: bool = False) -> Ordinal:
 
 def read_ordinal_vector(data: Any, name: str, unordered: bool = False) -> np.ndarray:
     """One column as `read_ordinal` reads it."""
+    if type(data) is np.ndarray and data.dtype == _FLOAT and data.ndim == 1 and data.flags.aligned:
+        return np.ascontiguousarray(data)
     values = read_ordinal(data, name, unordered).values
     if values.shape[1] != 1:
         raise ValueError(f"{name} must be one column, but has {values.shape[1]}")
@@ -87,8 +96,8 @@ def _plain_numbers(data: Any, name: str) -> np.ndarray | None:
     if isinstance(data, np.ndarray):
         return as_array(data, name) if data.dtype.kind in "biuf" else None
     if isinstance(data, pd.Series):
-        plain = isinstance(data.dtype, np.dtype) and data.dtype.kind in "biuf"
-        return data.to_numpy() if plain else None
+        plain = isinstance(dtype := data.dtype, np.dtype) and dtype.kind in "biuf"
+        return np.asarray(data.values) if plain else None
     if isinstance(data, pd.DataFrame | list | tuple):
         return None
     if isinstance(series := nw.from_native(data, series_only=True, pass_through=True), nw.Series):

@@ -100,8 +100,9 @@ def upper_tail(z: float) -> float:
     return math.erfc(z / math.sqrt(2)) / 2
 
 
-def read_pair(x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-    first, second = read_ordinal_vector(x, "x", unordered=True), read_ordinal_vector(y, "y")
+def read_pair(x: Any, y: Any, unordered: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """Two vectors of one length. With ``unordered``, ``x`` may hold categories with no order."""
+    first, second = read_ordinal_vector(x, "x", unordered), read_ordinal_vector(y, "y")
     check_rows("y", len(second), len(first))
     return first, second
 

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from covary import _checks, _plot
-from covary._input import as_frame, check_rows, read_ordinal_vector, read_table
+from covary._input import check_rows, read_ordinal_vector
 from covary._result import TableResult
 from covary._run import RandomState, n_threads, seed_from
+from covary.measures.nearest import read_columns
 from covary.measures.neighbours import random_neighbour
 from covary.measures.ranks import rank_values
 from covary.measures.scaling import SCALES, Scaling, varying
@@ -139,7 +140,7 @@ class _Sample:
         _checks.choice("scale", scale, SCALES)
         self.rng, self.threads = np.random.default_rng(seed_from(random_state)), n_threads(n_jobs)
         outcome = read_ordinal_vector(y, "y")
-        read = {name: read_table(as_frame(data, name)[0], name) for name, data in tables.items()}
+        read = {name: read_columns(data, name) for name, data in tables.items()}
         for name, (_, values) in read.items():
             check_rows(name, len(values), len(outcome))
         self.names = [name for schema, _ in read.values() for name in schema.names]

@@ -1,5 +1,6 @@
 """A measure of dependence for every pair of a table's columns."""
 
+import math
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,6 +18,8 @@ METHODS = {
     "spearman": "Spearman's ρ",
     "pearson": "Pearson's r",
 }
+# Up to so many products of cells, the kernel's own loop is done before numpy's calls have started.
+_FEW = 20_000
 
 
 class DependenceMatrix(pd.DataFrame):
@@ -68,9 +71,10 @@ def dependence(
     if method == "pearson" and (columns.recoded or np.isinf(values).any()):
         values = read_table(as_frame(table, "table", ordered_enums=True)[0], "table")[1]
     measures, counts = measure_pairs(values, method, seed_from(random_state), n_threads(n_jobs))
-    _warn_of_undefined(measures, counts, names)
-    result = DependenceMatrix(measures, names.copy(), names.copy(), copy=False)
-    result.method, result._counts = method, counts
+    if math.isnan(np.vdot(measures, measures)):
+        _warn_of_undefined(measures, counts, names)
+    result = DependenceMatrix(measures, names.view(), names.view(), copy=False)
+    vars(result).update(method=method, _counts=counts)
     return result
 
 
@@ -79,7 +83,9 @@ def measure_pairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For a float64 Fortran matrix, each pair's measure (NaN if undefined) and its shared rows."""
     job = Job(threads)
-    if method in ("xi", "kendall"):
+    if method in ("xi", "kendall") or (
+        method == "spearman" and values.size * values.shape[1] < _FEW
+    ):
         return kernel.dependence(job, values, method, seed)
     if method == "pearson":
         values = values * shrinkage(values)
@@ -102,8 +108,6 @@ def _correlate(scores: np.ndarray) -> np.ndarray:
 
 def _warn_of_undefined(measures: np.ndarray, counts: np.ndarray, names: pd.Index) -> None:
     undefined = np.isnan(measures)
-    if not undefined.any():
-        return
     if (constant := undefined.diagonal()).any():
         listed = ", ".join(map(repr, names[constant][:10]))
         _checks.warn(f"dependence is undefined (NaN) for constant or empty columns: {listed}")

@@ -7,9 +7,9 @@ import pandas as pd
 
 from covary import _checks
 from covary._core import rank as kernel
-from covary._input import as_frame, read_table
+from covary._input import Schema, as_frame, read_table
+from covary._input.columns import is_vector
 from covary._run import Job, n_threads
-from covary.measures import neighbours
 from covary.measures.scaling import Scaling, varying
 
 
@@ -42,33 +42,49 @@ def nearest_rows(
     """
     if rows is not None and new is not None:
         raise ValueError("give rows or new, not both")
-    schema, values = read_table(as_frame(table, "table")[0], "table")
+    schema, values = read_columns(table, "table")
     index, own = _index(table, len(values)), new is None
     k = min(_checks.integer("k", k, 1) + own, len(values))
     if own:
         positions = _positions(index, rows)
-        queries, asked = values[positions], index[positions]
+        queries, asked = (values, index) if rows is None else (values[positions], index[positions])
     else:
         queries = schema.encode(new, "new", "table")
         asked = _index(new, len(queries))
     _checks.fits_in_memory("the neighbours", len(queries), k, itemsize=64)
     categories = np.array(schema.n_levels) > 2
-    found, distances = _search(*_scaled(values, queries, categories, scale), k, n_threads(n_jobs))
-    kept = np.isfinite(distances)
+    scaled = _scaled(values, queries, categories, scale)
+    found, distances = kernel.nearest(Job(n_threads(n_jobs)), *scaled, k)
     if own:
-        kept &= found != positions[:, None]
-        kept &= kept.cumsum(axis=1) < k
-    if not (reached := kept.any(axis=1)).all():
+        # A row that is not among its own nearest, as a copy may not be, has one too many.
+        others = (found != positions[:, None]) | np.isinf(distances)
+        others[:, -1] &= ~np.asfortranarray(others).all(axis=1)
+        found, distances = (part[others].reshape(-1, k - 1) for part in (found, distances))
+    return _listed(asked, index, found, distances)
+
+
+def _listed(
+    asked: pd.Index, index: pd.Index, found: np.ndarray, distances: np.ndarray
+) -> pd.DataFrame:
+    """One line for each neighbour that is not infinitely far."""
+    kept = np.isfinite(distances)
+    if not (reached := kept[:, 0]).all():
         _checks.warn(f"row {asked[~reached].tolist()[0]!r} shares no observed column with another")
-    return pd.DataFrame(
-        {
-            "row": asked[np.nonzero(kept)[0]],
-            "rank": kept.cumsum(axis=1)[kept],
-            "neighbour": index[found[kept]],
-            "distance": distances[kept],
-        },
-        copy=False,
-    )
+    n_asked, k = found.shape
+    columns = {
+        "row": asked.repeat(k),
+        "rank": np.tile(np.arange(1, k + 1), n_asked),
+        "neighbour": index.take(found.ravel()),
+        "distance": distances.ravel(),
+    }
+    if not kept.all():
+        columns = {name: column[kept.ravel()] for name, column in columns.items()}
+    return pd.DataFrame(columns, copy=False)
+
+
+def read_columns(data: Any, name: str) -> tuple[Schema, np.ndarray]:
+    """As ``read_table``, but a vector is one column."""
+    return read_table(as_frame(data, name)[0] if is_vector(data) else data, name)
 
 
 def _index(data: Any, n_rows: int) -> pd.Index:
@@ -97,27 +113,13 @@ def _scaled(
     if not useful.any():
         raise ValueError("table needs a column that varies, and so at least two rows")
     numeric, categories = useful & ~categories, useful & categories
-    scaling = Scaling.of(values[:, numeric], scale)
-    points, targets = (
-        np.asfortranarray(np.hstack([scaling(part[:, numeric]), part[:, categories]]))
-        for part in (values, queries)
-    )
-    return points, targets, [np.inf] * numeric.sum() + [1.0] * categories.sum()
+    scaling = Scaling.of(values if numeric.all() else values[:, numeric], scale)
 
+    def place(part: np.ndarray) -> np.ndarray:
+        if numeric.all():
+            return np.asfortranarray(scaling(part))
+        return np.asfortranarray(np.hstack([scaling(part[:, numeric]), part[:, categories]]))
 
-def _search(
-    points: np.ndarray, queries: np.ndarray, caps: list[float], k: int, threads: int
-) -> tuple[np.ndarray, np.ndarray]:
-    # The rows that a tree must visit double with each column.
-    pays = min(len(points), 16 * len(queries)) > 300 * 2 ** min(len(caps), 30)
-    if not pays or min(caps) == 1 or np.isnan(points).any() or np.isnan(queries).any():
-        return kernel.nearest(Job(threads), points, queries, caps, k)
-    # More than k copies of a row cannot matter, and would slow the tree.
-    cells = pd.Series(neighbours.cells_of(points))
-    kept = np.flatnonzero(cells.groupby(cells).cumcount() < k)
-    tree = neighbours.build(points[kept])
-    order = neighbours.build(queries).indices
-    found, distances = np.empty((len(queries), k), np.int64), np.empty((len(queries), k))
-    for block, near, positions in neighbours.search(tree, queries[order], k, threads):
-        found[order[block]], distances[order[block]] = kept.take(positions, mode="clip"), near
-    return found, distances
+    points = place(values)
+    caps = [np.inf] * numeric.sum() + [1.0] * categories.sum()
+    return points, points if queries is values else place(queries), caps

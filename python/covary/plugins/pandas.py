@@ -1,15 +1,38 @@
-"""The ``.covary`` accessor of pandas' series and frames."""
+"""The ``.covary`` accessor of pandas' series and frames, and of their groups."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy, SeriesGroupBy
 
 from covary import _checks
 from covary._run import RandomState, seed_from
 from covary.measures import ranks
 from covary.measures.chatterjee import read_pair, xi_or_nan
 from covary.measures.matrix import DependenceMatrix, dependence
+
+
+class GroupsAccessor:
+    """``data.groupby(key).covary``, which ranks every group in one call."""
+
+    def __init__(self, grouped: Any) -> None:
+        # pandas has no public name for a grouping's columns, and `ngroup` sorts a categorical key.
+        self._data, grouper = grouped._obj_with_exclusions, grouped._grouper
+        codes = grouper.ids if hasattr(grouper, "ids") else grouper.group_info[0]
+        self._groups = np.where(codes < 0, np.nan, codes)
+
+    def rank(self, ties: str = "average", **options: Any) -> Any:
+        """`covary.rank` within each group, in the rows' own order and with the index kept."""
+        return ranks.rank(self._data, ties, by=self._groups, **options)
+
+    def pobs(self, ties: str = "average", **options: Any) -> Any:
+        """`covary.pobs` within each group."""
+        return ranks.pobs(self._data, ties, by=self._groups, **options)
+
+
+for _grouping in (SeriesGroupBy, DataFrameGroupBy):
+    _grouping.covary = property(GroupsAccessor)  # type: ignore[union-attr, unused-ignore]
 
 
 class _Accessor:
@@ -21,23 +44,18 @@ class _Accessor:
 
         ``by`` is whatever ``groupby`` takes. Columns that it names are left out of the result.
         """
-        data, groups = self._grouped(by)
-        return ranks.rank(data, ties, by=groups, **options)
+        if by is None:
+            return ranks.rank(self._data, ties, **options)
+        return self._grouped(by).rank(ties, **options)
 
     def pobs(self, ties: str = "average", *, by: Any = None, **options: Any) -> Any:
         """`covary.pobs`, with the index kept; ``by`` is as for `rank`."""
-        data, groups = self._grouped(by)
-        return ranks.pobs(data, ties, by=groups, **options)
-
-    def _grouped(self, by: Any) -> tuple[Any, np.ndarray | None]:
-        data = self._data
         if by is None:
-            return data, None
-        groups = data.groupby(by, sort=False, observed=True).ngroup().to_numpy(float)
-        if isinstance(data, pd.DataFrame):
-            keys = filter(pd.api.types.is_hashable, by if isinstance(by, list) else [by])
-            data = data.drop(columns=[key for key in keys if key in data.columns])
-        return data, groups
+            return ranks.pobs(self._data, ties, **options)
+        return self._grouped(by).pobs(ties, **options)
+
+    def _grouped(self, by: Any) -> GroupsAccessor:
+        return GroupsAccessor(self._data.groupby(by, sort=False, observed=True))
 
 
 @pd.api.extensions.register_series_accessor("covary")

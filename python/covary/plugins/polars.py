@@ -1,22 +1,30 @@
 """The ``.covary`` namespace of polars' expressions."""
 
+import inspect
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from covary import _checks
+from covary._core import rank as kernel
 from covary._input import read_ordinal_vector
-from covary._run import RandomState, seed_from
+from covary._run import Job, RandomState, seed_from
 from covary.measures.chatterjee import xi_or_nan
-from covary.measures.ranks import POBS_TIES, RANK_TIES, rank_values
+from covary.measures.ranks import POBS_TIES, RANK_TIES
 
 Key = str | pl.Expr | list[str | pl.Expr]
 
 _EXACT_TYPES = frozenset(
     [pl.Float64, pl.Float32, pl.Int8, pl.Int16, pl.Int32, pl.UInt8, pl.UInt16, pl.UInt32]
 )
+_JOB = Job()
+_LISTS = pl.List(pl.Float64)
+# Older versions of polars turn every empty list into a null.
+_KEEPS_EMPTY = "empty_as_null" in inspect.signature(pl.Expr.explode).parameters
 
 
 @pl.api.register_expr_namespace("covary")
@@ -34,7 +42,7 @@ class ExprNamespace:
     ) -> pl.Expr:
         """`covary.rank` of the column, or of each group.
 
-        ``by="g"`` gives what ``.over("g")`` does, in one call for all the groups.
+        ``by="g"`` gives what ``.over("g")`` does.
         """
         return self._ranks(_checks.choice("ties", ties, RANK_TIES), False, by, random_state)
 
@@ -50,24 +58,66 @@ class ExprNamespace:
             raise TypeError(f"y must be a column's name or an expression, not {type(y).__name__}")
         seed = seed_from(random_state)
 
-        def measure(pair: Sequence[pl.Series]) -> float | None:
+        def measure(pair: Sequence[pl.Series], **_: Any) -> float | None:
             value = xi_or_nan(_read(pair[0], unordered=True), _read(pair[1]), seed)
             return None if math.isnan(value) else value
 
         return pl.map_batches([self._expr, y], measure, pl.Float64, returns_scalar=True)
 
     def _ranks(self, ties: str, unit: bool, by: Key | None, random_state: RandomState) -> pl.Expr:
-        seed = seed_from(random_state) if ties == "random" else None
+        ranker = _Ranker(ties, unit, seed_from(random_state) if ties == "random" else 0)
+        if by is not None:
+            key = by if isinstance(by, str | pl.Expr) else pl.struct(by)
+            return pl.map_batches([self._expr, key], ranker.columns, pl.Float64)
+        if not _KEEPS_EMPTY:
+            return pl.map_batches([self._expr], ranker.columns, pl.Float64)
+        # polars calls a function once for each group, unless it is elementwise. So each group
+        # becomes one element, a list, and one call ranks them all.
+        lists = pl.map_batches([self._expr.implode()], ranker.lists, _LISTS, is_elementwise=True)
+        return lists.explode(empty_as_null=False)
 
-        def ranks(columns: Sequence[pl.Series]) -> pl.Series:
-            series = columns[0]
-            groups = None if by is None else _groups(columns[1])
-            values = rank_values(_read(series)[:, None], ties, unit, seed, 1, groups)[:, 0]
-            complete = not len(values) or not math.isnan(values.max())
-            return pl.Series(series.name, values, nan_to_null=not complete)
 
-        keys = [] if by is None else [by if isinstance(by, str | pl.Expr) else pl.struct(by)]
-        return pl.map_batches([self._expr, *keys], ranks, pl.Float64)
+@dataclass(frozen=True)
+class _Ranker:
+    """The functions that polars calls. They take its keywords, or it would call each twice."""
+
+    ties: str
+    unit: bool
+    seed: int
+
+    def columns(self, columns: Sequence[pl.Series], **_: Any) -> pl.Series:
+        """The ranks of the first column, within the groups of the second if there is one."""
+        return self._ranks(columns[0], _groups(columns[1]) if len(columns) > 1 else None)
+
+    def lists(self, columns: Sequence[pl.Series], **_: Any) -> pl.Series:
+        """The ranks within each list."""
+        lists, name = columns[0], columns[0].name
+        if len(lists) == 1:
+            return pl.Series(name, [self._ranks(lists[0].alias(name))])
+        sizes = lists.list.len().to_numpy().astype(np.uint32)
+        if not sizes.any():
+            return pl.Series(name, [[]] * len(lists), _LISTS)
+        return _as_lists(self._ranks(lists.explode(empty_as_null=False), None, sizes), sizes)
+
+    def _ranks(
+        self, series: pl.Series, groups: np.ndarray | None = None, sizes: np.ndarray | None = None
+    ) -> pl.Series:
+        values = _read(series)[:, None]
+        ranks = kernel.ranks(_JOB, values, self.ties, self.unit, self.seed, groups, sizes)[:, 0]
+        return pl.Series(series.name, ranks, nan_to_null=math.isnan(ranks.dot(ranks)))
+
+
+def _as_lists(values: pl.Series, sizes: np.ndarray) -> pl.Series:
+    """Cuts a series into successive lists of the given sizes."""
+    numbers = pl.Series("list", np.arange(len(sizes), dtype=np.uint32).repeat(sizes)).set_sorted()
+    frame = pl.DataFrame({"list": numbers, "values": values})
+    lists = frame.group_by("list", maintain_order=True).agg("values")["values"].alias(values.name)
+    if len(lists) == len(sizes):
+        return lists
+    # An empty list is none of the first.
+    return lists.gather((np.cumsum(sizes > 0) - 1) * (sizes > 0)).list.head(
+        pl.lit(pl.Series(sizes))
+    )
 
 
 def _read(series: pl.Series, unordered: bool = False) -> np.ndarray:

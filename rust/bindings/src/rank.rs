@@ -1,6 +1,6 @@
 //! `covary._core.rank`.
 
-use covary_core::rank::{self, Ranking, Scale, Xi};
+use covary_core::rank::{self, Grouping, Ranking, Scale, Xi};
 use numpy::{PyArray2, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
@@ -13,7 +13,8 @@ use crate::{
 const PER_CELL: usize = 4;
 
 #[pyfunction]
-#[pyo3(signature = (job, values, ties, unit, seed, groups=None))]
+#[pyo3(signature = (job, values, ties, unit, seed, groups=None, sizes=None))]
+#[allow(clippy::too_many_arguments)]
 fn ranks<'py>(
     py: Python<'py>,
     job: Job,
@@ -22,19 +23,22 @@ fn ranks<'py>(
     unit: bool,
     seed: u64,
     groups: Option<PyReadonlyArray1<f64>>,
+    sizes: Option<PyReadonlyArray1<u32>>,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
     let table = table(&values)?;
-    let groups = groups.as_ref().map(|groups| groups.as_slice()).transpose()?;
+    let grouping = match (&groups, &sizes) {
+        (Some(keys), _) => Grouping::Keys(keys.as_slice()?),
+        (_, Some(sizes)) => Grouping::Runs(sizes.as_slice()?),
+        _ => Grouping::Whole,
+    };
     let scale = if unit { Scale::Unit } else { Scale::Rank };
     let ranking = Ranking { ties: ties.parse().or_raise()?, scale, seed };
     // numpy asks for huge pages, which makes scattered writes to a large result much faster.
-    let shape = (table.n_rows(), table.n_columns());
-    let result: Bound<PyArray2<f64>> =
-        numpy::get_array_module(py)?.call_method1("empty", (shape, "f8", "F"))?.cast_into()?;
+    let result = PyArray2::zeros(py, (table.n_rows(), table.n_columns()), true);
     let mut borrowed = result.readwrite();
     let out = borrowed.as_slice_mut()?;
     job.run_sized(py, out.len() * PER_CELL, |control| {
-        ranking.columns(table, groups, out, control)
+        ranking.columns(table, grouping, out, control)
     })?;
     Ok(result)
 }
@@ -54,6 +58,18 @@ fn xi(
         let n_permutations = if xi.value.is_nan() { 0 } else { n_permutations };
         Ok((xi.value, xi.n_rows(), xi.variance, xi.n_reached(n_permutations, seed, control)?))
     })
+}
+
+#[pyfunction]
+fn correlation(
+    py: Python,
+    job: Job,
+    x: PyReadonlyArray1<f64>,
+    y: PyReadonlyArray1<f64>,
+    method: &str,
+) -> PyResult<(f64, usize)> {
+    let (x, y, measure) = (x.as_slice()?, y.as_slice()?, method.parse().or_raise()?);
+    job.run_sized(py, x.len() * 2 * PER_CELL, |control| rank::correlation(x, y, measure, control))
 }
 
 type Matrix<'py, T> = Bound<'py, PyArrayDyn<T>>;
@@ -94,6 +110,7 @@ fn nearest<'py>(
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(ranks, module)?)?;
     module.add_function(wrap_pyfunction!(nearest, module)?)?;
+    module.add_function(wrap_pyfunction!(correlation, module)?)?;
     module.add_function(wrap_pyfunction!(xi, module)?)?;
     module.add_function(wrap_pyfunction!(dependence, module)?)
 }

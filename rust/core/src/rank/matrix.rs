@@ -9,7 +9,7 @@ use super::{
     sort::Sorter,
     xi::xi,
 };
-use crate::{Error, Result, data::Table, error::try_filled, run::Control};
+use crate::{Error, Result, data::Table, ensure, error::try_filled, run::Control};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Measure {
@@ -60,10 +60,8 @@ pub fn dependence(
             let (x, y) = if i == j { (x, x) } else { overlap.of(x, &ranked[j]) };
             let both_ways = match measure {
                 Measure::Xi => [xi(x, y, seed), xi(y, x, seed)],
-                _ if x.n_levels() < 2 || y.n_levels() < 2 => [f64::NAN; 2],
-                _ if i == j => [1.0; 2],
-                Measure::Kendall => [tau(x, y, control)?; 2],
-                _ => [spearman(x, y); 2],
+                _ if i == j && x.n_levels() > 1 => [1.0; 2],
+                _ => [rank_correlation(x, y, measure, control)?; 2],
             };
             Ok((both_ways, x.len()))
         };
@@ -77,6 +75,27 @@ pub fn dependence(
         }
     }
     Ok((values, counts))
+}
+
+/// Kendall's or Spearman's measure of two columns, NaN if it is undefined, and the rows they share.
+pub fn correlation(
+    x: &[f64],
+    y: &[f64],
+    measure: Measure,
+    control: &Control,
+) -> Result<(f64, usize)> {
+    ensure!(matches!(measure, Measure::Kendall | Measure::Spearman), "{measure:?} is not offered");
+    let ((x, y), mut overlap) = (Ranked::pair(x, y, control)?, Overlap::default());
+    let (x, y) = overlap.of(&x, &y);
+    Ok((rank_correlation(x, y, measure, control)?.clamp(-1.0, 1.0), x.len()))
+}
+
+fn rank_correlation(x: &Ranked, y: &Ranked, measure: Measure, control: &Control) -> Result<f64> {
+    match measure {
+        _ if x.n_levels() < 2 || y.n_levels() < 2 => Ok(f64::NAN),
+        Measure::Kendall => tau(x, y, control),
+        _ => Ok(spearman(x, y)),
+    }
 }
 
 fn rank_all(table: Table, control: &Control) -> Result<Vec<Ranked>> {

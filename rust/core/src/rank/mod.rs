@@ -2,6 +2,7 @@
 
 mod census;
 mod correlation;
+mod groups;
 mod kendall;
 mod matrix;
 mod nearest;
@@ -10,10 +11,10 @@ mod sort;
 mod ties;
 mod xi;
 
-pub use matrix::{Measure, dependence};
+pub use matrix::{Measure, correlation, dependence};
 pub use nearest::nearest;
 pub(crate) use sort::key_of;
-pub use ties::{Ranking, Scale, Ties};
+pub use ties::{Grouping, Ranking, Scale, Ties};
 pub use xi::Xi;
 
 #[cfg(test)]

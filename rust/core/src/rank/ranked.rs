@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{census::Census, sort::Sorter};
-use crate::{Result, run::Control};
+use crate::{Result, ensure, run::Control};
 
 /// The level of a row that is not present.
 pub const MISSING: u32 = u32::MAX;
@@ -31,27 +31,26 @@ impl Ranked {
         Ok(ranked)
     }
 
+    /// Two columns of one length.
+    pub fn pair(x: &[f64], y: &[f64], control: &Control) -> Result<(Self, Self)> {
+        ensure!(x.len() == y.len(), "x has {} rows, but y has {}", x.len(), y.len());
+        ensure!(x.len() < 1 << 31, "x may have fewer than 2^31 rows, not {}", x.len());
+        let mut sorter = Sorter::default();
+        Ok((Self::new(x, &mut sorter, control)?, Self::new(y, &mut sorter, control)?))
+    }
+
     fn counted(census: &Census) -> Self {
         let levels = census.by_code(MISSING, |level, _, _| level);
-        let level = census.codes.iter().map(|&code| levels[code as usize]).collect();
+        let level: Vec<_> = census.codes.iter().map(|&code| levels[code as usize]).collect();
         let mut bounds = vec![0];
         census.levels.iter().for_each(|(_, count)| bounds.push(bounds[bounds.len() - 1] + count));
         let mut order = vec![0; bounds[census.levels.len()] as usize];
-        let ranked = Self { order: Vec::new(), level, bounds };
-        for (place, row) in ranked.places().zip(0..) {
-            place.into_iter().for_each(|place| order[place] = row);
+        let mut cursors = bounds.clone();
+        for (&level, row) in level.iter().zip(0..).filter(|&(&level, _)| level != MISSING) {
+            order[cursors[level as usize] as usize] = row;
+            cursors[level as usize] += 1;
         }
-        Self { order, ..ranked }
-    }
-
-    /// Each row's place in `order`, if it is present.
-    pub fn places(&self) -> impl Iterator<Item = Option<usize>> {
-        let mut cursors = self.bounds.clone();
-        self.level.iter().map(move |&level| {
-            let cursor = cursors.get_mut(level as usize)?;
-            *cursor += 1;
-            Some(*cursor as usize - 1)
-        })
+        Self { order, level, bounds }
     }
 
     /// Fills `level` and `bounds` from `order`; `key(position, row)` is equal just for ties.

@@ -1,9 +1,16 @@
-//! A stable radix sort of rows by value, which fits its bins to the range of the keys at each step.
+//! A stable sort of rows by value. A short column goes through a sorting network, and a long one
+//! through a radix sort that fits its bins to the range of the keys at each step.
 
 use std::ops::Range;
 
-use crate::{Result, run::Control};
+use crate::{
+    Result,
+    run::Control,
+    simd::{Network, Simd},
+};
 
+/// Fewer rows are sorted by insertion alone.
+const FEW_ROWS: usize = 8;
 /// Bins of up to this many items are finished by insertion.
 const SMALL_BIN: usize = 24;
 const MAX_BITS: u32 = 16;
@@ -39,13 +46,54 @@ pub struct Sorter {
     items: Vec<Item>,
     scratch: Vec<Item>,
     bins: Bins,
+    network: Network,
 }
 
 impl Sorter {
     /// The rows that are not NaN, by rising value and then by row.
     pub fn sort(&mut self, values: &[f64], control: &Control) -> Result<&mut [Item]> {
-        let present = values.iter().enumerate().filter(|(_, value)| !value.is_nan());
-        let source = present.map(|(row, &value)| Item { key: key_of(value), row: row as u32 });
+        let simd = Simd::best();
+        let network_pays = if matches!(simd, Simd::Portable) { 1 << 8 } else { 1 << 14 };
+        if values.len() < FEW_ROWS {
+            self.items.clear();
+            self.items.extend(present(values));
+            insertion_sort(&mut self.items);
+        } else if values.len() <= network_pays {
+            self.by_network(values, simd);
+        } else {
+            self.by_radix(values, control)?;
+        }
+        Ok(&mut self.items)
+    }
+
+    /// Sorts keys whose last bits give way to the row, then any rows that this left out of order.
+    fn by_network(&mut self, values: &[f64], simd: Simd) {
+        let row_bits = values.len().next_power_of_two() as u64 - 1;
+        let pack = move |(row, &value): (usize, &f64)| match value.is_nan() {
+            true => Network::LARGEST,
+            false => key_of(value) >> 2 & !row_bits | row as u64,
+        };
+        let packed = self.network.sort(simd, values.iter().enumerate().map(pack));
+        let (mut previous, mut in_order, mut n_present) = (0, true, 0);
+        self.items.resize(values.len(), Item::default());
+        for item in &mut self.items {
+            if packed(n_present) == Network::LARGEST {
+                break;
+            }
+            let row = packed(n_present) & row_bits;
+            let key = key_of(values[row as usize]);
+            *item = Item { key, row: row as u32 };
+            (previous, in_order, n_present) = (key, in_order & (previous <= key), n_present + 1);
+        }
+        self.items.truncate(n_present);
+        if !in_order {
+            let runs = self.items.chunk_by_mut(|a, b| (a.key ^ b.key) >> 2 <= row_bits);
+            runs.for_each(|run| run.sort_by_key(|item| item.key));
+        }
+    }
+
+    fn by_radix(&mut self, values: &[f64], control: &Control) -> Result<()> {
+        let source = present(values);
         let span = Span::of(source.clone());
         self.items.resize(span.len, Item::default());
         self.bins.crowded.clear();
@@ -60,8 +108,13 @@ impl Sorter {
                 self.bins.spread(self.scratch.iter().copied(), span, bin, range.start);
             }
         }
-        Ok(&mut self.items)
+        Ok(())
     }
+}
+
+fn present(values: &[f64]) -> impl Iterator<Item = Item> + Clone {
+    let rows = values.iter().enumerate().filter(|(_, value)| !value.is_nan());
+    rows.map(|(row, &value)| Item { key: key_of(value), row: row as u32 })
 }
 
 /// How many keys there are, and their least and greatest.

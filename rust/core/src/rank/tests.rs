@@ -36,7 +36,7 @@ fn assert_close(found: f64, expected: f64) {
 #[test]
 fn the_sort_is_a_stable_comparison_sort() {
     let mut sorter = Sorter::default();
-    for n in (0..70).chain([1000, 70_000]) {
+    for n in (0..70).chain([1000, 16_384, 16_385, 70_000]) {
         for shape in 0..SHAPES.len() {
             let values = column(shape, n, n as u64);
             let mut rows: Vec<_> = (0..n).filter(|&row| !values[row].is_nan()).collect();
@@ -61,7 +61,7 @@ fn average_ranks_count_the_values_below() {
     for (shape, n) in (0..SHAPES.len()).flat_map(|shape| [(shape, 40), (shape, 900)]) {
         let (values, mut ranks) = (column(shape, n, 1), vec![0.0; n]);
         let table = Table::new(&values, n, 1).unwrap();
-        ranking.columns(table, None, &mut ranks, &Control::new(1)).unwrap();
+        ranking.columns(table, Grouping::Whole, &mut ranks, &Control::new(1)).unwrap();
         for (&value, rank) in values.iter().zip(ranks) {
             let twice = count(&values, |v| v < value) + count(&values, |v| v <= value) + 1.0;
             assert_close(rank, if value.is_nan() { value } else { twice / 2.0 });
@@ -111,24 +111,39 @@ fn pearson_uses_the_shared_rows_at_every_length() {
 }
 
 #[test]
-fn the_scan_finds_the_nearest_rows_at_every_length() {
-    for (n, last, cap) in (3..70).flat_map(|n| [(n, 1, f64::INFINITY), (n, 6, 1.0)]) {
+fn the_search_finds_the_nearest_rows_at_every_length() {
+    let kinds = |n| [(n, 1, f64::INFINITY), (n, 6, 1.0), (n, 3, 1.0), (n, 4, f64::INFINITY)];
+    for (n, last, cap) in (3..70).chain([127, 128, 1024, 1025]).flat_map(kinds) {
         let values = [column(0, n, 4), column(3, n, 4), column(last, n, 4)].concat();
         let (table, caps) = (Table::new(&values, n, 3).unwrap(), [f64::INFINITY, cap, cap]);
         let (rows, distances) = nearest(table, table, &caps, 3, &Control::new(1)).unwrap();
-        let distance = |a: usize, b: usize| {
+        let square = |a: usize, b: usize| {
             let squares = (0..3).map(|j| ((table.get(a, j) - table.get(b, j)).powi(2), caps[j]));
             let terms: Vec<_> = squares.filter(|s| !s.0.is_nan()).map(|s| s.0.min(s.1)).collect();
-            (terms.iter().sum::<f64>() * 3.0 / terms.len() as f64).sqrt()
+            terms.iter().sum::<f64>() * (3.0 / terms.len() as f64)
         };
         for query in 0..n {
             let mut all: Vec<_> = (0..n).collect();
-            all.sort_by(|&a, &b| distance(query, a).total_cmp(&distance(query, b)));
+            all.sort_by_cached_key(|&row| square(query, row).to_bits());
             for (place, &row) in (3 * query..).zip(&all[..3]) {
                 assert_eq!(rows[place], row as i64);
-                assert_close(distances[place], distance(query, row));
+                assert_close(distances[place], square(query, row).sqrt());
             }
         }
+    }
+}
+
+#[test]
+fn a_tree_and_a_scan_agree_whatever_single_precision_makes_of_the_values() {
+    let (n, control) = (1100, Control::new(1));
+    let units = [(0.0, 1.0), (1e6, 1.0), (0.0, 1e-22), (0.0, 1e19), (0.0, 1e100)];
+    for ((shift, unit), width) in units.into_iter().flat_map(|unit| [(unit, 2), (unit, 16)]) {
+        let values: Vec<_> = column(0, n * width, 6).iter().map(|v| shift + unit * v).collect();
+        let (table, caps) = (Table::new(&values, n, width).unwrap(), vec![f64::INFINITY; width]);
+        let few: Vec<_> = values.chunks(n).flat_map(|column| column[..70].to_vec()).collect();
+        let scanned = nearest(table, Table::new(&few, 70, width).unwrap(), &caps, 4, &control);
+        let (rows, distances) = nearest(table, table, &caps, 4, &control).unwrap();
+        assert_eq!(scanned.unwrap(), (rows[..280].to_vec(), distances[..280].to_vec()));
     }
 }
 

@@ -6,8 +6,9 @@ use rand::seq::SliceRandom;
 
 use super::{
     census::Census,
-    ranked::Ranked,
+    groups::{Groups, transform_runs},
     sort::{Item, Sorter},
+    xi::digest,
 };
 use crate::{
     Error, Result,
@@ -56,6 +57,17 @@ pub enum Scale {
     Unit,
 }
 
+/// The rows among which a row is ranked.
+#[derive(Clone, Copy)]
+pub enum Grouping<'a> {
+    Whole,
+    /// Those with its key. A row whose key is NaN has no rank.
+    Keys(&'a [f64]),
+    /// Those of its run, for runs of these sizes. A run's ranks, random ones too, do not depend
+    /// on which others come with it.
+    Runs(&'a [u32]),
+}
+
 /// How to rank: what ties get, and on which scale.
 #[derive(Clone, Copy, Debug)]
 pub struct Ranking {
@@ -66,33 +78,43 @@ pub struct Ranking {
 
 impl Ranking {
     /// Writes each column's ranks to `out`, which is laid out as `table` is. NaN stays NaN.
-    ///
-    /// With `groups`, a row is ranked among those of its group, and has no rank if that is NaN.
     pub fn columns(
         self,
         table: Table,
-        groups: Option<&[f64]>,
+        grouping: Grouping,
         out: &mut [f64],
         control: &Control,
     ) -> Result<()> {
         let n_rows = table.n_rows();
-        ensure!(groups.is_none_or(|groups| groups.len() == n_rows), "by needs {n_rows} rows");
+        let n_grouped = match grouping {
+            Grouping::Whole => n_rows,
+            Grouping::Keys(keys) => keys.len(),
+            Grouping::Runs(sizes) => sizes.iter().map(|&size| size as usize).sum(),
+        };
+        ensure!(n_grouped == n_rows, "by needs {n_rows} rows");
         if out.is_empty() {
             return Ok(());
         }
-        let groups =
-            groups.map(|by| Ranked::new(by, &mut Sorter::default(), control)).transpose()?;
+        let groups = match grouping {
+            Grouping::Keys(keys) => Some(Groups::new(keys, control)?),
+            _ => None,
+        };
         let share = table.n_columns().div_ceil(control.n_threads());
         control.map(out.chunks_mut(share * n_rows).enumerate(), |(part, out)| {
             let mut sorter = Sorter::default();
             for (column, out) in (part * share..).zip(out.chunks_mut(n_rows)) {
                 let (values, mut rng) = (table.column(column), stream(self.seed, column as u64));
                 let mut rank = |values: &[f64], out: &mut [f64]| {
+                    if self.ties == Ties::Random && matches!(grouping, Grouping::Runs(_)) {
+                        let present = values.iter().filter(|value| !value.is_nan());
+                        rng = stream(self.seed, digest(present.map(|value| value.to_bits())));
+                    }
                     self.column(values, out, &mut sorter, &mut rng, control)
                 };
-                match &groups {
-                    Some(groups) => in_groups(groups, values, out, rank)?,
-                    None => rank(values, out)?,
+                match (&groups, grouping) {
+                    (Some(groups), _) => groups.transform(values, out, rank)?,
+                    (_, Grouping::Runs(sizes)) => transform_runs(sizes, values, out, rank)?,
+                    _ => rank(values, out)?,
                 }
             }
             Ok(())
@@ -126,11 +148,18 @@ impl Ranking {
             Ties::Random => runs.for_each(|run| run.shuffle(rng)),
             _ => {}
         }
-        let (rank, mut below) = (self.rank_of_run(items.len()), 0);
-        for (run, level) in items.chunk_by(|a, b| shared && a.ties_with(b)).zip(0..) {
-            let rank = rank(level, below, run.len() as u32);
-            run.iter().for_each(|item| out[item.row as usize] = rank);
-            below += run.len() as u32;
+        if shared && items.windows(2).any(|pair| pair[0].ties_with(&pair[1])) {
+            let (rank, mut below) = (self.rank_of_run(items.len()), 0);
+            for (run, level) in items.chunk_by(Item::ties_with).zip(0..) {
+                let rank = rank(level, below, run.len() as u32);
+                run.iter().for_each(|item| out[item.row as usize] = rank);
+                below += run.len() as u32;
+            }
+        } else {
+            items.iter().zip(1..).for_each(|(item, rank)| out[item.row as usize] = f64::from(rank));
+            if self.scale == Scale::Unit {
+                out.iter_mut().for_each(|rank| *rank /= items.len() as f64 + 1.0);
+            }
         }
         Ok(())
     }
@@ -148,26 +177,4 @@ impl Ranking {
             f64::from(twice) / (2.0 * divisor)
         }
     }
-}
-
-fn in_groups(
-    groups: &Ranked,
-    values: &[f64],
-    out: &mut [f64],
-    mut rank: impl FnMut(&[f64], &mut [f64]) -> Result<()>,
-) -> Result<()> {
-    // Rows are dealt out and collected in their own order, which reads and writes in streams.
-    let mut dealt = vec![0.0; groups.len()];
-    groups.places().zip(values).for_each(|(place, &value)| {
-        place.into_iter().for_each(|place| dealt[place] = value);
-    });
-    let mut group = Vec::new();
-    for run in groups.runs() {
-        dealt[run.clone()].clone_into(&mut group);
-        rank(&group, &mut dealt[run])?;
-    }
-    for (place, out) in groups.places().zip(out) {
-        *out = place.map_or(f64::NAN, |place| dealt[place]);
-    }
-    Ok(())
 }

@@ -2,11 +2,8 @@
 
 use rand::seq::SliceRandom;
 
-use super::{
-    ranked::{Overlap, Ranked, levels_along},
-    sort::Sorter,
-};
-use crate::{Result, ensure, random::stream, run::Control};
+use super::ranked::{Overlap, Ranked, levels_along};
+use crate::{Result, random::stream, run::Control};
 
 /// The permutations that share one random stream.
 const BATCH: usize = 32;
@@ -22,11 +19,7 @@ pub struct Xi {
 
 impl Xi {
     pub fn new(x: &[f64], y: &[f64], seed: u64, control: &Control) -> Result<Self> {
-        ensure!(x.len() == y.len(), "x has {} rows, but y has {}", x.len(), y.len());
-        ensure!(x.len() < 1 << 31, "x may have fewer than 2^31 rows, not {}", x.len());
-        let mut sorter = Sorter::default();
-        let (x, y) = (Ranked::new(x, &mut sorter, control)?, Ranked::new(y, &mut sorter, control)?);
-        drop(sorter);
+        let (x, y) = Ranked::pair(x, y, control)?;
         let mut overlap = Overlap::default();
         let (x, y) = overlap.of(&x, &y);
         let path = path(x, y, seed);
@@ -67,15 +60,19 @@ fn path(x: &Ranked, y: &Ranked, seed: u64) -> Vec<u32> {
         path.iter_mut().for_each(|level| *level = y.bounds[*level as usize + 1]);
     }
     if x.has_ties() {
-        let mut rng = stream(seed, digest(&path) ^ digest(&x.bounds).rotate_left(32));
+        let mut rng = stream(
+            seed,
+            digest(path.iter().copied()) ^ digest(x.bounds.iter().copied()).rotate_left(32),
+        );
         x.runs().for_each(|run| path[run].shuffle(&mut rng));
     }
     path
 }
 
-fn digest(values: &[u32]) -> u64 {
-    let mix = |state: u64, &value| state.rotate_left(23) ^ u64::from(value);
-    values.iter().fold(1, |state, value| mix(state, value).wrapping_mul(0x9E37_79B9_7F4A_7C15))
+/// The number of a random stream that belongs to these values.
+pub fn digest(values: impl Iterator<Item = impl Into<u64>>) -> u64 {
+    let mix = |state: u64, value: u64| state.rotate_left(23) ^ value;
+    values.fold(1, |state, value| mix(state, value.into()).wrapping_mul(0x9E37_79B9_7F4A_7C15))
 }
 
 fn length(path: &[u32]) -> u64 {

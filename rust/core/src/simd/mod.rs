@@ -8,6 +8,7 @@ mod blocks;
 mod lanes;
 mod masks;
 mod math;
+mod network;
 mod split;
 mod stream;
 #[cfg(test)]
@@ -20,6 +21,7 @@ use std::sync::OnceLock;
 pub use blocks::Blocks;
 pub use masks::{Mask, Masks};
 pub use math::{exp, ln, rough_ln};
+pub use network::Network;
 pub use split::Halves;
 pub use stream::{Add, Multiply, Operation};
 
