@@ -3,74 +3,53 @@
 from collections.abc import Iterator
 
 import numpy as np
+from brief import row, timed_in_r
 from covary.r_compat import MASS, base, mvtnorm
-from harness import Row, Timing, measure
+from harness import Row
 from r_peer import RPeer
 
-LAWS = {
-    "runif": [()],
-    "rnorm": [()],
-    "rexp": [()],
-    "rgamma": [(0.4,), (1.5,), (20,)],
-    "rchisq": [(5,)],
-    "rt": [(4,)],
-    "rbeta": [(2, 5), (0.5, 0.7)],
-    "rbinom": [(1, 0.3), (40, 0.4), (1000, 0.3)],
-    "rpois": [(3,), (50,)],
-}
+# Each call is written so that it is both R and Python.
+NAMES = {name: getattr(owner, name) for owner in (base, MASS, mvtnorm) for name in owner.__all__}
+NAMES |= {"TRUE": True, "FALSE": False}
+
+LAWS = """
+runif(n); rnorm(n); rexp(n); rgamma(n, 0.4); rgamma(n, 1.5); rgamma(n, 20); rchisq(n, 5); rt(n, 4);
+rbeta(n, 2, 5); rbeta(n, 0.5, 0.7); rbinom(n, 1, 0.3); rbinom(n, 40, 0.4); rbinom(n, 1000, 0.3);
+rpois(n, 3); rpois(n, 50); rchisq(n, 5, 2); rt(n, 4, 1); rbeta(n, 2, 5, 1)
+"""
+# p lies from 0.01 to 1, q is 30 times that, and m holds whole numbers up to 5,000.
+VECTORS = """
+runif(n, 0, p); rnorm(n, p); rexp(n, p); rbinom(n, 1, p); rbinom(n, 500, p); rbinom(n, m, p);
+rpois(n, p); rpois(n, q); rpois(n, m); rgamma(n, p); rgamma(n, q); rchisq(n, q); rt(n, q);
+rbeta(n, p, 2); rbeta(n, q, m); rank(p); rank(m)
+"""
+SAMPLES = """
+sample(100); sample(1000000); sample(50000, 40000); sample(1000, 1000000, TRUE);
+sample(5, 1000000, TRUE, five); sample(10000, 1000000, TRUE, w); sample(10000, 5000, FALSE, w);
+sample(w, 50); sample(5, 1, FALSE, five)
+"""
+MULTIVARIATE = """
+mvrnorm(n, mu, S); rmvnorm(n, mu, S); rmvt(n, S, 4); dmvnorm(x, mu, S); dmvt(x, mu, S, 4); scale(x)
+"""
 
 
-def _row(peer: RPeer, work: str, code: str, function, *args, repeats: int = 1) -> Row:
-    """Brief calls are timed in a loop, so that neither side's clock nor the bridge shows."""
-    ours = measure(lambda: [function(*args) for _ in range(repeats)], budget=0.1)
-    theirs = peer.measure(f"for (i in 1:{repeats}) {code}", budget=0.2)
-    return Row(work, Timing(ours.seconds / repeats), {"R": Timing(theirs.seconds / repeats)})
-
-
-def _laws(peer: RPeer, n: int, repeats: int) -> Iterator[Row]:
-    for name, settings in LAWS.items():
-        for setting in settings:
-            code = f"{name}({', '.join(map(str, (n, *setting)))})"
-            yield _row(peer, code, code, getattr(base, name), n, *setting, repeats=repeats)
-
-
-def _samples(peer: RPeer, weights: np.ndarray) -> Iterator[Row]:
-    for code, args, repeats in [
-        ("sample(100)", (100,), 200),
-        ("sample(1000000)", (10**6,), 1),
-        ("sample(50000, 40000)", (50_000, 40_000), 1),
-        ("sample(1000, 1000000, TRUE)", (1000, 10**6, True), 1),
-        ("sample(5, 1000000, TRUE, w[1:5])", (5, 10**6, True, weights[:5]), 1),
-        ("sample(10000, 1000000, TRUE, w)", (10_000, 10**6, True, weights), 1),
-        ("sample(10000, 5000, FALSE, w)", (10_000, 5000, False, weights), 1),
-    ]:
-        yield _row(peer, code, code, base.sample, *args, repeats=repeats)
+def _rows(calls: str, size: str = "", **data: object) -> Iterator[Row]:
+    peer = RPeer("MASS", "mvtnorm", **data)
+    for code in map(str.strip, calls.split(";")):
+        ours = eval(f"lambda: {code}", NAMES | data)
+        yield row(f"{code}{size}", ours, {"R": timed_in_r(peer, code)})
 
 
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
-    n, mu, S = 100_000, np.arange(5.0), np.cov(rng.normal(size=(5, 20)))
-    x, w, p = rng.normal(size=(n, 5)), rng.random(10_000), rng.uniform(0.01, 1, n)
-    peer = RPeer("MASS", "mvtnorm", mu=mu, S=S, x=x, w=w, p=p, q=30 * p)
-    yield from _laws(peer, 1_000_000, 1)
-    yield from _laws(peer, 100, 200)
-    yield from _samples(peer, w)
-    for code, function, *args in [
-        ("rnorm(1e5, p)", base.rnorm, n, p),
-        ("rbinom(1e5, 1, p)", base.rbinom, n, 1, p),
-        ("rpois(1e5, p)", base.rpois, n, p),
-        ("rpois(1e5, q)", base.rpois, n, 30 * p),
-        ("rbinom(1e5, 500, p)", base.rbinom, n, 500, p),
-        ("rgamma(1e5, p)", base.rgamma, n, p),
-        ("rgamma(1e5, q)", base.rgamma, n, 30 * p),
-        ("rbeta(1e5, p, 2)", base.rbeta, n, p, 2),
-        ("rWishart(1e4, 7, S)", base.rWishart, 10_000, 7, S),
-        ("mvrnorm(1e5, mu, S)", MASS.mvrnorm, n, mu, S),
-        ("rmvnorm(1e5, mu, S)", mvtnorm.rmvnorm, n, mu, S),
-        ("rmvt(1e5, S, 4)", mvtnorm.rmvt, n, S, 4),
-        ("dmvnorm(x, mu, S)", mvtnorm.dmvnorm, x, mu, S),
-        ("dmvt(x, mu, S, 4)", mvtnorm.dmvt, x, mu, S, 4),
-        ("scale(x)", base.scale, x),
-        ("rank(p)", base.rank, p),
-    ]:
-        yield _row(peer, code if "1e" in code else f"{code}, 100,000 rows", code, function, *args)
+    for n in (100, 10**6):
+        yield from _rows(LAWS, f", n = {n:,}", n=n)
+    for n in (200, 100_000):
+        p, m = rng.uniform(0.01, 1, n), rng.integers(1, 5000, n).astype(float)
+        yield from _rows(VECTORS, f", n = {n:,}", n=n, p=p, q=30 * p, m=m)
+    yield from _rows(SAMPLES, w=rng.random(10_000), five=rng.random(5))
+    for n, width in [(100, 5), (100_000, 5), (5_000, 60), (200, 500)]:
+        S, x = np.cov(rng.normal(size=(width, 4 * width))), rng.normal(size=(n, width))
+        yield from _rows(MULTIVARIATE, f", {n:,} × {width}", n=n, mu=x[0], S=S, x=x)
+        wishart = f"rWishart({max(1, n // (2 * width))}, {width + 2}, S)"
+        yield from _rows(wishart, f", {width} × {width}", S=S)
