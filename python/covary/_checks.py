@@ -23,6 +23,8 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 def integer(name: str, value: Any, low: int = 0, high: int = 2**31 - 1) -> int:
     """A whole number from ``low`` to ``high``; ``1e3`` counts as one."""
+    if type(value) is int and low <= value <= high:
+        return value
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if not low <= value <= high or value % 1:  # type: ignore[operator]
@@ -51,6 +53,8 @@ def flag(name: str, value: Any) -> bool:
 
 
 def choice(name: str, value: T, options: Collection[Any]) -> T:
+    if type(value) is str and value in options:
+        return value
     if not any(isinstance(value, type(option)) and value == option for option in options):
         listed = ", ".join(map(repr, options))
         raise ValueError(f"{name} must be one of {listed}, not {value!r}{suggest(value, options)}")

@@ -46,7 +46,7 @@ def n_threads(n_jobs: int | None) -> int:
 
 def seed_from(random_state: RandomState) -> int:
     """A 64-bit seed. An integer is its own seed; None takes a new one from the system."""
-    if isinstance(random_state, numbers.Real):
+    if isinstance(random_state, int | numbers.Real):
         return _checks.integer("random_state", random_state, 0, 2**64 - 1)
     if random_state is None:
         random_state = np.random.default_rng()

@@ -13,7 +13,7 @@ from covary._run import RandomState, n_threads, seed_from
 from covary.measures.nearest import read_columns
 from covary.measures.neighbours import random_neighbour
 from covary.measures.ranks import rank_values
-from covary.measures.scaling import SCALES, Scaling, varying
+from covary.measures.scaling import SCALES, Scaling, ranges
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -146,7 +146,7 @@ class _Sample:
         self.names = [name for schema, _ in read.values() for name in schema.names]
         self.widths = [len(schema.names) for schema, _ in read.values()]
         values, outcome = _complete(np.hstack([values for _, values in read.values()]), outcome)
-        self.useful = varying(values)
+        self.useful = np.less(*ranges(values))
         categories = np.concatenate([schema.n_levels for schema, _ in read.values()]) > 2
         self.points = _place(values, self.useful, categories, scale)
         self._rank(outcome)
@@ -188,7 +188,8 @@ def _place(
     """The rows as points. Categories lie so far apart that a neighbour is of the same one."""
     points = np.zeros(values.shape, order="F")
     numeric = useful & ~categories
-    scaled = Scaling.of(values[:, numeric], scale)(values[:, numeric])
+    numbers = values[:, numeric]
+    scaled = Scaling.of(numbers, scale, *ranges(numbers))(numbers)
     # One factor for all keeps the neighbours, and keeps squared distances in range.
     points[:, numeric] = np.ldexp(scaled, -np.frexp(np.abs(scaled).max(initial=0))[1])
     points[:, useful & categories] = values[:, useful & categories] * 2 * (numeric.sum() + 1)

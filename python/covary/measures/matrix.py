@@ -10,7 +10,7 @@ from covary import _checks
 from covary._core import rank as kernel
 from covary._input import as_frame, read_ordinal, read_table
 from covary._run import Job, RandomState, interruptibly, n_threads, seed_from
-from covary.measures.scaling import shrinkage
+from covary.measures.scaling import ranges, shrinkage
 
 METHODS = {
     "xi": "Chatterjee's ξ",
@@ -88,7 +88,7 @@ def measure_pairs(
     ):
         return kernel.dependence(job, values, method, seed)
     if method == "pearson":
-        values = values * shrinkage(values)
+        values = values * shrinkage(*ranges(values))
     if np.isnan(values).any():
         return kernel.dependence(job, values, method, seed)
     scores = values if method == "pearson" else kernel.ranks(job, values, "average", False, seed)

@@ -10,7 +10,7 @@ from covary._core import rank as kernel
 from covary._input import Schema, as_frame, read_table
 from covary._input.columns import is_vector
 from covary._run import Job, n_threads
-from covary.measures.scaling import Scaling, varying
+from covary.measures.scaling import Scaling, ranges
 
 
 def nearest_rows(
@@ -109,11 +109,14 @@ def _scaled(
     values: np.ndarray, queries: np.ndarray, categories: np.ndarray, scale: str | None
 ) -> tuple[np.ndarray, np.ndarray, list[float]]:
     """The table and the queries as points, and the most that each column can add to a distance."""
-    useful = varying(values)
+    low, high = ranges(values)
+    useful = high > low
     if not useful.any():
         raise ValueError("table needs a column that varies, and so at least two rows")
     numeric, categories = useful & ~categories, useful & categories
-    scaling = Scaling.of(values if numeric.all() else values[:, numeric], scale)
+    scaling = Scaling.of(
+        values if numeric.all() else values[:, numeric], scale, low[numeric], high[numeric]
+    )
 
     def place(part: np.ndarray) -> np.ndarray:
         if numeric.all():

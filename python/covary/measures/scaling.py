@@ -9,15 +9,14 @@ from covary import _checks
 SCALES = ("minmax", "standard", None)
 
 
-def shrinkage(values: np.ndarray) -> np.ndarray:
-    """For each column, the power of two that brings it near 1, where its squares are safe."""
-    largest = np.fmax(np.fmax.reduce(values), -np.fmin.reduce(values))
-    return np.ldexp(1.0, -np.frexp(largest)[1].clip(-1000, 1000))
+def ranges(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's least and greatest value; NaN if it has none."""
+    return np.fmin.reduce(values), np.fmax.reduce(values)
 
 
-def varying(values: np.ndarray) -> np.ndarray:
-    """Whether each column has two distinct values."""
-    return np.fmax.reduce(values) > np.fmin.reduce(values)
+def shrinkage(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """For each range, the power of two that brings it near 1, where its squares are safe."""
+    return np.ldexp(1.0, -np.minimum(np.maximum(np.frexp(np.fmax(high, -low))[1], -1000), 1000))
 
 
 @dataclass(frozen=True)
@@ -29,16 +28,20 @@ class Scaling:
     spread: np.ndarray | float = 1.0
 
     @classmethod
-    def of(cls, values: np.ndarray, scale: str | None) -> "Scaling":
-        """The scaling of columns that all vary."""
+    def of(
+        cls, values: np.ndarray, scale: str | None, low: np.ndarray, high: np.ndarray
+    ) -> "Scaling":
+        """The scaling of columns that all vary, given their `ranges`."""
         if _checks.choice("scale", scale, SCALES) is None:
             return cls()
-        shrink = shrinkage(values)
-        shrunk = values * shrink
+        shrink = shrinkage(low, high)
         if scale == "standard":
+            shrunk = values * shrink
             return cls(shrink, np.nanmean(shrunk, axis=0), np.nanstd(shrunk, axis=0, ddof=1))
-        low = np.fmin.reduce(shrunk)
-        return cls(shrink, low, np.fmax.reduce(shrunk) - low)
+        return cls(shrink, low * shrink, high * shrink - low * shrink)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return (values * self.shrink - self.centre) / self.spread
+        scaled = values * self.shrink
+        scaled -= self.centre
+        scaled /= self.spread
+        return scaled

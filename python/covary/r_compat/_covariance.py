@@ -1,9 +1,11 @@
 """Reads the centre and the covariance matrix of a multivariate law."""
 
+import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import lapack
 
 from covary._input import read_numbers, read_vector
 from covary.r_compat._mirror import Arguments, Call, Check
@@ -11,12 +13,22 @@ from covary.r_compat._mirror import Arguments, Call, Check
 ROUNDING = float(np.sqrt(np.finfo(float).eps))
 
 
+def _is_plain(data: Any, ndim: int) -> bool:
+    """Whether this is an array of finite floats already, as it is in a simulation's inner loop."""
+    is_floats = type(data) is np.ndarray and data.ndim == ndim and data.dtype == np.float64
+    return is_floats and data.size > 0 and math.isfinite(np.vdot(data, data))
+
+
 def read_covariance(matrix: Any, name: str, check_symmetry: bool = True) -> np.ndarray:
-    values = read_numbers([[matrix]] if np.isscalar(matrix) else matrix, name).values
+    values = matrix
+    if not _is_plain(matrix, 2):
+        values = read_numbers([[matrix]] if np.isscalar(matrix) else matrix, name).values
     if values.shape[0] != values.shape[1]:
         raise ValueError(f"{name} must be a square matrix, but has the shape {values.shape}")
+    if not check_symmetry or values.tobytes("C") == values.tobytes("F"):
+        return values
     spread = np.sqrt(np.abs(values.diagonal()))
-    if check_symmetry and (np.abs(values - values.T) > ROUNDING * np.outer(spread, spread)).any():
+    if (np.abs(values - values.T) > ROUNDING * np.outer(spread, spread)).any():
         raise ValueError(f"{name} must be a symmetric matrix")
     return values
 
@@ -25,6 +37,8 @@ def read_centre(centre: Any, name: str, size: int | None = None) -> np.ndarray:
     """A vector of ``size`` numbers; None is zeros."""
     if centre is None and size is not None:
         return np.zeros(size)
+    if _is_plain(centre, 1) and size in (None, len(centre)):
+        return centre
     if np.ndim(centre) == 0 and centre is not None:
         centre = np.ravel(centre)
     elif isinstance(centre, np.ndarray):
@@ -43,17 +57,17 @@ def names_of(labelled: Any) -> pd.Index | None:
 
 def upper_root(covariance: np.ndarray, name: str) -> np.ndarray:
     """R's ``chol``."""
-    try:
-        return np.linalg.cholesky(covariance, upper=True)
-    except np.linalg.LinAlgError:
-        raise ValueError(f"{name} must be positive definite") from None
+    root, failed = lapack.dpotrf(covariance)
+    if failed:
+        raise ValueError(f"{name} must be positive definite")
+    return root
 
 
 def spectrum(covariance: np.ndarray, name: str, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
     """The roots of the eigenvalues, largest first, and the vectors, by R's LAPACK routine."""
-    from scipy.linalg import eigh
-
-    values, vectors = eigh(covariance, lower=True, driver="evr", check_finite=False)
+    values, vectors, _, _, failed = lapack.dsyevr(covariance, lower=1, lwork=65 * len(covariance))
+    if failed:
+        raise FloatingPointError(f"the eigenvalues of {name} did not converge")
     if values[0] < -tolerance * abs(values[-1]):
         raise ValueError(
             f"{name} must be positive semi-definite, but has the eigenvalue {values[0]:.3g}"

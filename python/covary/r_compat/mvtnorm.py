@@ -134,7 +134,9 @@ def _density(
     if len(covariance) != p:
         raise ValueError(f"x has {p} columns, but sigma has {len(covariance)}")
     root = upper_root(covariance, "sigma")
-    standard = np.linalg.inv(root).T @ (points - read_centre(centre, centre_name, p)[:, None])
+    standard = linalg.lapack.dtrtri(root)[0].T @ (
+        points - read_centre(centre, centre_name, p)[:, None]
+    )
     squares = np.einsum("ij,ij->j", standard, standard)
     if df == math.inf:
         values = -0.5 * (squares + p * math.log(2 * math.pi))

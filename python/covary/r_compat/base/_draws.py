@@ -14,6 +14,7 @@ from covary.r_compat._stream import stream
 
 _fill = stream().fill
 _SURELY_FITS = 10**7
+_FLOAT = np.dtype(np.float64)
 _PLAIN = frozenset([int, float])
 _PARAMETERS = {
     "beta": ("shape1", "shape2"),
@@ -58,17 +59,29 @@ def flat(name: str, value: Any) -> np.ndarray:
 def _parameter(name: str, value: Any) -> Any:
     if isinstance(value, float | int):
         return float(value)
+    if type(value) is np.ndarray and value.dtype == _FLOAT and value.ndim == 1 and len(value):
+        return np.ascontiguousarray(value)
     if not len(values := flat(name, value)):
         raise ValueError(f"{name} has no values")
     return values
+
+
+def _positive(name: str, value: Any, ends: str = "()") -> Any:
+    """A parameter that is finite and positive, or with ``ends="[)"`` may be 0."""
+    value = _parameter(name, value)
+    for extreme in [value] if isinstance(value, float) else [value.min(), value.max()]:
+        _checks.number(name, extreme, 0, ends=ends)
+    return value
 
 
 def _draw(law: str, n: Any, first: Any, second: Any = 0) -> np.ndarray:
     """Plain numbers go straight to the kernel, which checks them."""
     if type(n) is not int or not 0 <= n < _SURELY_FITS:
         n = count("n", n) if np.size(n) == 1 else np.size(n)
-    if type(first) not in _PLAIN or type(second) not in _PLAIN:
-        first, second = map(_parameter, _PARAMETERS[law], (first, second))
+    if type(first) not in _PLAIN:
+        first = _parameter(_PARAMETERS[law][0], first)
+    if type(second) not in _PLAIN:
+        second = _parameter(_PARAMETERS[law][1], second)
     out = np.empty(n)
     _fill(law, first, second, out)
     return out
@@ -120,11 +133,11 @@ def rt(n: Any, df: Any, ncp: Any = None) -> np.ndarray:
     """Draws of Student's t."""
     if ncp is None:
         return _draw("t", n, df)
-    df = flat("df", df)
-    _checks.number("df", np.min(df), 0)
-    _checks.number("df", np.max(df), 0)
-    shifted = rnorm(n, flat("ncp", ncp))
-    return shifted / np.sqrt(rchisq(n, df) / np.resize(df, len(shifted)))
+    df = _positive("df", df)
+    shifted = rnorm(n, _parameter("ncp", ncp))
+    squares = rchisq(n, df)
+    squares /= df if isinstance(df, float) else df[np.arange(len(shifted)) % len(df)]
+    return shifted / np.sqrt(squares, out=squares)
 
 
 @mirror("stats")
@@ -132,9 +145,7 @@ def rbeta(n: Any, shape1: Any, shape2: Any, ncp: Any = _ZERO) -> np.ndarray:
     """Beta draws."""
     if ncp is _ZERO:
         return _draw("beta", n, shape1, shape2)
-    shape1, shape2 = flat("shape1", shape1), flat("shape2", shape2)
-    _checks.number("shape1", np.min(shape1), 0, ends="[)")
-    _checks.number("shape2", np.min(shape2), 0)
+    shape1, shape2 = _positive("shape1", shape1, "[)"), _positive("shape2", shape2)
     first = rchisq(n, 2 * shape1, ncp)
     return first / (first + rchisq(n, 2 * shape2))
 

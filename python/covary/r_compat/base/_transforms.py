@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from covary import _checks
-from covary._input import read_numbers, read_ordinal
+from covary._input import read_numbers, read_ordinal, read_ordinal_vector
 from covary.measures.ranks import rank_values
 from covary.r_compat._arguments import match_arg
 from covary.r_compat._covariance import read_centre
@@ -83,11 +83,13 @@ def rank(x: Any, na_last: Any = True, ties_method: str = "average") -> Any:
     ties = match_arg("ties_method", ties_method, TIES_METHODS)
     values = _ordinal(x)
     missing = np.isnan(values)
-    drops = na_last is not None and pd.isna(na_last) is True
-    if not drops and not isinstance(na_last, np.bool_):
+    is_flag = isinstance(na_last, bool | np.bool_)
+    drops = not is_flag and na_last is not None and pd.isna(na_last) is True
+    if not drops and not is_flag:
         _checks.choice("na_last", na_last, (True, False, "keep"))
-    ranks = _ranks(values[~missing] if missing.any() else values, ties)
-    if missing.any() and not drops:
+    n_missing = np.count_nonzero(missing)
+    ranks = _ranks(values[~missing] if n_missing else values, ties)
+    if n_missing and not drops:
         ranks = _with_missing(ranks, missing, na_last)
     if isinstance(x, pd.Series):
         return pd.Series(ranks, x.index[~missing] if drops else x.index, name=x.name)
@@ -95,6 +97,8 @@ def rank(x: Any, na_last: Any = True, ties_method: str = "average") -> Any:
 
 
 def _ordinal(x: Any) -> np.ndarray:
+    if type(x) is np.ndarray and x.ndim == 1:
+        return read_ordinal_vector(x, "x")
     if isinstance(getattr(x, "dtype", None), pd.CategoricalDtype):
         codes = pd.Categorical(x).codes
         return np.where(codes < 0, np.nan, codes)

@@ -7,14 +7,18 @@ use crate::simd::Simd;
 pub fn spearman(x: &Ranked, y: &Ranked) -> f64 {
     let n = x.len() as i64;
     // Twice the average rank, less its mean.
-    let score = |column: &Ranked, row: u32| {
-        let level = column.level[row as usize] as usize;
-        i64::from(column.bounds[level]) + i64::from(column.bounds[level + 1]) - n
+    let score = |column: &Ranked, level: u32| match column.has_ties() {
+        true => i64::from(column.bounds[level as usize] + column.bounds[level as usize + 1]) - n,
+        false => 2 * i64::from(level) + 1 - n,
     };
     let (mut xy, mut xx, mut yy) = (0.0, 0.0, 0.0);
-    for &row in &x.order {
-        let (a, b) = (score(x, row) as f64, score(y, row) as f64);
+    let mut add = |a: u32, b: u32| {
+        let (a, b) = (score(x, a) as f64, score(y, b) as f64);
         (xy, xx, yy) = (xy + a * b, xx + a * a, yy + b * b);
+    };
+    match x.len() == x.level.len() {
+        true => x.level.iter().zip(&y.level).for_each(|(&a, &b)| add(a, b)),
+        false => x.order.iter().for_each(|&row| add(x.level[row as usize], y.level[row as usize])),
     }
     xy / (xx * yy).sqrt()
 }

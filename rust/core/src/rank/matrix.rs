@@ -85,9 +85,8 @@ pub fn correlation(
     control: &Control,
 ) -> Result<(f64, usize)> {
     ensure!(matches!(measure, Measure::Kendall | Measure::Spearman), "{measure:?} is not offered");
-    let ((x, y), mut overlap) = (Ranked::pair(x, y, control)?, Overlap::default());
-    let (x, y) = overlap.of(&x, &y);
-    Ok((rank_correlation(x, y, measure, control)?.clamp(-1.0, 1.0), x.len()))
+    let (x, y) = Ranked::pair(x, y, control)?;
+    Ok((rank_correlation(&x, &y, measure, control)?.clamp(-1.0, 1.0), x.len()))
 }
 
 fn rank_correlation(x: &Ranked, y: &Ranked, measure: Measure, control: &Control) -> Result<f64> {

@@ -31,10 +31,18 @@ impl Ranked {
         Ok(ranked)
     }
 
-    /// Two columns of one length.
+    /// Two columns of one length, without the rows that either lacks.
     pub fn pair(x: &[f64], y: &[f64], control: &Control) -> Result<(Self, Self)> {
         ensure!(x.len() == y.len(), "x has {} rows, but y has {}", x.len(), y.len());
         ensure!(x.len() < 1 << 31, "x may have fewer than 2^31 rows, not {}", x.len());
+        if x.iter().zip(y).fold(false, |any, (a, b)| any | a.is_nan() | b.is_nan()) {
+            let (mut first, mut second, mut kept) = (vec![0.0; x.len()], vec![0.0; x.len()], 0);
+            for (&a, &b) in x.iter().zip(y) {
+                (first[kept], second[kept]) = (a, b);
+                kept += usize::from(!a.is_nan() & !b.is_nan());
+            }
+            return Self::pair(&first[..kept], &second[..kept], control);
+        }
         let mut sorter = Sorter::default();
         Ok((Self::new(x, &mut sorter, control)?, Self::new(y, &mut sorter, control)?))
     }

@@ -2,7 +2,7 @@
 
 use rand::seq::SliceRandom;
 
-use super::ranked::{Overlap, Ranked, levels_along};
+use super::ranked::{Ranked, levels_along};
 use crate::{Result, random::stream, run::Control};
 
 /// The permutations that share one random stream.
@@ -20,10 +20,8 @@ pub struct Xi {
 impl Xi {
     pub fn new(x: &[f64], y: &[f64], seed: u64, control: &Control) -> Result<Self> {
         let (x, y) = Ranked::pair(x, y, control)?;
-        let mut overlap = Overlap::default();
-        let (x, y) = overlap.of(&x, &y);
-        let path = path(x, y, seed);
-        Ok(Self { value: from_length(length(&path), y), variance: null_variance(y), path })
+        let path = path(&x, &y, seed);
+        Ok(Self { value: from_length(length(&path), &y), variance: null_variance(&y), path })
     }
 
     pub fn n_rows(&self) -> usize {

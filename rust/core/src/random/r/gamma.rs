@@ -160,6 +160,14 @@ impl LargeGamma {
         self.squeeze * u <= t * t * t
     }
 
+    /// As [`Guess::guess`], by the squeeze alone and for any shape.
+    #[inline(always)]
+    fn glance(shape: f64, t: f64, u: f64) -> (f64, u32) {
+        let law = Self::new(shape);
+        let kept = (shape >= 1.0) & ((t >= 0.0) | law.is_squeezed(t, u));
+        (select_unpredictable(kept, law.root(t) * law.root(t), UNSURE), 2 + u32::from(t < 0.0))
+    }
+
     /// Keeps a negative t, or replaces it.
     #[inline(always)]
     fn settle(&self, t: f64, stream: &mut RStream) -> f64 {
@@ -280,13 +288,11 @@ impl Law for Gamma {
         }
         guess_each(
             stream,
+            3,
             #[inline(always)]
-            |i, t, &[_, _, third]| {
-                let law = LargeGamma::new(shapes[i]);
-                let is_large = (shapes[i] >= 1.0) & (scales[i] > 0.0);
-                let kept = is_large & ((t >= 0.0) | law.is_squeezed(t, unit(third)));
-                let value = scales[i] * (law.root(t) * law.root(t));
-                (if kept { value } else { UNSURE }, 2 + u32::from(t < 0.0))
+            |i, normals, words| {
+                let (value, used) = LargeGamma::glance(shapes[i], normals[0], unit(words[2]));
+                (if scales[i] > 0.0 { scales[i] * value } else { UNSURE }, used)
             },
             #[inline(always)]
             |i, stream| Self::new(shapes[i], scales[i]).draw(stream),
@@ -355,6 +361,26 @@ impl Law for StudentT {
             }
             Some(_) => out.fill_with(|| self.draw(stream)),
         }
+    }
+
+    #[inline(always)]
+    fn fill_each([dfs, unused]: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
+        if count_where(out.len(), |i| dfs[i] < 2.0) > out.len() / 2 {
+            return draw_each::<Self>([dfs, unused], stream, out);
+        }
+        guess_each(
+            stream,
+            5,
+            // An infinite df makes this NaN, as it should.
+            #[inline(always)]
+            |i, normals, words| {
+                let (gamma, used) = LargeGamma::glance(dfs[i] / 2.0, normals[2], unit(words[4]));
+                (normals[0] / (2.0 * gamma / dfs[i]).sqrt(), used + 2)
+            },
+            #[inline(always)]
+            |i, stream| Self::new(dfs[i], 0.0).draw(stream),
+            out,
+        );
     }
 }
 

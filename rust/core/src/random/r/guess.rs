@@ -51,27 +51,27 @@ pub trait Guess {
 }
 
 /// As [`Guess::fill_by_guessing`], for draws that each have a law of their own. `guess` takes the
-/// draw's number, the normal that would start at its first word, and the words from there.
+/// draw's number, the normals that would start at each word from its first, and those words.
+/// A draw takes about `n_words`.
 #[inline(always)]
 #[allow(clippy::redundant_closure, reason = "the closure carries the inlining")]
 pub fn guess_each(
     stream: &mut RStream,
-    guess: impl Fn(usize, f64, &[u32; 3]) -> (f64, u32),
+    n_words: usize,
+    guess: impl Fn(usize, &[f64], &[u32]) -> (f64, u32),
     unaided: impl Fn(usize, &mut RStream) -> f64,
     out: &mut [f64],
 ) {
     let (normals, mut done) = (&mut [0.0; N_WORDS], 0);
     while done < out.len() {
         let words = *stream.ahead();
-        let n = reach_for(2 * (out.len() - done));
-        normals_at_each_word(&words, &mut normals[..n]);
+        let n = reach_for(n_words * (out.len() - done));
+        normals_at_each_word(&words, &mut normals[..n + 2]);
         done = hop(
             stream,
             n,
             #[inline(always)]
-            |i, place| {
-                guess(i, normals[place], &[words[place], words[place + 1], words[place + 2]])
-            },
+            |i, place| guess(i, &normals[place..place + 3], &words[place..place + REACH]),
             #[inline(always)]
             |i, stream| unaided(i, stream),
             (out, done),

@@ -48,7 +48,7 @@ pub trait Law: Sized {
     }
 
     /// The same for up to a block of draws, each with its own parameters. Those beyond the length
-    /// of `out` have not been checked.
+    /// of `out` mean nothing.
     #[inline(always)]
     fn fill_each(parameters: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
         draw_each::<Self>(parameters, stream, out);
@@ -77,9 +77,8 @@ fn count_where(n: usize, test: impl Fn(usize) -> bool) -> usize {
 pub struct Recycled<'a>(pub &'a [f64], pub &'a [f64]);
 
 impl Recycled<'_> {
-    fn pairs(&self, start: usize) -> impl Iterator<Item = (f64, f64)> {
-        let cycle = |values| cycle_from(values, start);
-        cycle(self.0).zip(cycle(self.1))
+    fn pairs(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.0.iter().copied().cycle().zip(self.1.iter().copied().cycle())
     }
 
     fn is_constant(&self) -> bool {
@@ -92,7 +91,7 @@ impl Recycled<'_> {
         match (self.0, self.1) {
             (all, &[one]) => all.iter().take(n).try_for_each(|&first| L::check(first, one)),
             (&[one], all) => all.iter().take(n).try_for_each(|&second| L::check(one, second)),
-            _ => self.pairs(0).take(n.min(period)).try_for_each(|(a, b)| L::check(a, b)),
+            _ => self.pairs().take(n.min(period)).try_for_each(|(a, b)| L::check(a, b)),
         }
     }
 
@@ -105,10 +104,10 @@ impl Recycled<'_> {
                 || law.fill(stream, out),
             );
         }
-        let (mut firsts, mut seconds) = ([0.0; BLOCK], [0.0; BLOCK]);
+        let (mut firsts, mut seconds) = ([1.0; BLOCK], [1.0; BLOCK]);
         for (i, block) in out.chunks_mut(BLOCK).enumerate() {
-            recycle(self.0, start + i * BLOCK, &mut firsts);
-            recycle(self.1, start + i * BLOCK, &mut seconds);
+            recycle(self.0, start + i * BLOCK, &mut firsts[..block.len()]);
+            recycle(self.1, start + i * BLOCK, &mut seconds[..block.len()]);
             Simd::best().vectorise(
                 #[inline(always)]
                 || match block.len() {
@@ -120,23 +119,16 @@ impl Recycled<'_> {
     }
 }
 
-fn recycle(values: &[f64], start: usize, block: &mut Block) {
-    match (values, values[start % values.len()..].first_chunk()) {
-        (&[only], _) => block.fill(only),
-        (_, Some(next)) => *block = *next,
-        _ => {
-            block.iter_mut().zip(cycle_from(values, start)).for_each(|(cell, value)| *cell = value)
-        }
+fn recycle(values: &[f64], start: usize, block: &mut [f64]) {
+    if let &[only] = values {
+        return block.fill(only);
     }
-}
-
-fn cycle_from(values: &[f64], start: usize) -> impl Iterator<Item = f64> {
-    let mut next = start % values.len();
-    std::iter::repeat_with(move || {
-        let value = values[next];
-        next = if next + 1 == values.len() { 0 } else { next + 1 };
-        value
-    })
+    let (mut start, mut rest) = (start % values.len(), block);
+    while !rest.is_empty() {
+        let (now, later) = rest.split_at_mut(rest.len().min(values.len() - start));
+        now.copy_from_slice(&values[start..][..now.len()]);
+        (start, rest) = (0, later);
+    }
 }
 
 #[inline(always)]
@@ -178,7 +170,7 @@ mod tests {
         for length in (0..3 * BLOCK).chain([100_000]) {
             let mut filled = vec![0.0; length];
             given.fill::<L>(&mut many, length, &mut filled);
-            for (value, (first, second)) in filled.into_iter().zip(given.pairs(length)) {
+            for (value, (first, second)) in filled.into_iter().zip(given.pairs().skip(length)) {
                 assert_eq!(value, L::new(first, second).draw(&mut one), "{first}, {second}");
             }
             assert_eq!(one.uniform(), many.uniform());
@@ -196,6 +188,8 @@ mod tests {
             recycles_as_it_draws::<Gamma>(&sizes, &[2.0, 1.0, 3.0]);
             recycles_as_it_draws::<Gamma>(&sizes[2..], &[2.0]);
             recycles_as_it_draws::<ChiSquared>(&sizes[2..], &[0.0]);
+            recycles_as_it_draws::<StudentT>(&[&sizes[2..], &[f64::INFINITY]].concat(), &[0.0]);
+            recycles_as_it_draws::<Uniform>(&[0.0], &sizes);
             recycles_as_it_draws::<Normal>(&units, &sizes);
             recycles_as_it_draws::<Beta>(&sizes, &[most, 2.0, 0.6]);
         }

@@ -139,8 +139,10 @@ impl Law for Poisson {
         if count_where(out.len(), is_small) < out.len() || !take_uniforms(stream, out) {
             guess_each(
                 stream,
+                2,
                 #[inline(always)]
-                |i, z, &[first, _, third]| {
+                |i, normals, words| {
+                    let (z, first, third) = (normals[0], words[0], words[2]);
                     let (k, used) = Self::new(means[i], 0.0).guess([z; 2], [unit(third); 2]);
                     let sure = is_small(i) & (unit(first) < SURELY_INVERTS);
                     let (u, is_large) =
@@ -209,6 +211,7 @@ impl Law for NoncentralChiSquared {
         Self { count: Poisson::new(0.5 * ncp, 0.0), central: ChiSquared::new(df, 0.0) }
     }
 
+    #[inline(always)]
     fn draw(&self, stream: &mut RStream) -> f64 {
         let count = self.count.draw(stream);
         ChiSquared::new(2.0 * count, 0.0).draw(stream) + self.central.draw(stream)

@@ -1,6 +1,6 @@
 //! The Mersenne Twister (Matsumoto and Nishimura 1998), seeded and scaled as in R.
 
-use super::Law;
+use super::{Block, Law, count_where, draw_each};
 use crate::{Result, ensure, simd::Simd};
 
 pub(super) const N_WORDS: usize = 624;
@@ -183,5 +183,14 @@ impl Law for Uniform {
             true => out.fill(self.min),
             false => stream.map_words(out, |word| self.min + self.width * unit(word)),
         }
+    }
+
+    #[inline(always)]
+    fn fill_each([mins, maxes]: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
+        if count_where(out.len(), |i| mins[i] == maxes[i]) > 0 {
+            return draw_each::<Self>([mins, maxes], stream, out);
+        }
+        stream.map_words(out, unit);
+        out.iter_mut().zip(mins).zip(maxes).for_each(|((u, min), max)| *u = min + (max - min) * *u);
     }
 }

@@ -16,6 +16,8 @@ const BATCH: usize = 64;
 /// A tree prunes next to nothing in more columns, and does not repay its building in fewer queries.
 const TREE_COLUMNS: usize = 16;
 const TREE_QUERIES: usize = 128;
+/// Nor does a screen in fewer than these.
+const SCREEN_QUERIES: usize = 8;
 
 /// For each query, the `k` nearest rows and their distances, nearest and then earliest first.
 ///
@@ -31,10 +33,10 @@ pub fn nearest(
     let (n_rows, width) = (table.n_rows(), table.n_columns());
     ensure!(width > 0 && [queries.n_columns(), caps.len()] == [width; 2], "the columns differ");
     ensure!((1..=n_rows).contains(&k), "k must be from 1 to {n_rows}, not {k}");
-    let is_complete =
-        |table: Table| (0..width).all(|j| !table.column(j).iter().any(|v| v.is_nan()));
+    let has_nan = |values: &[f64]| values.iter().fold(false, |any, value| any | value.is_nan());
+    let is_complete = |table: Table| !(0..width).any(|j| has_nan(table.column(j)));
     let in_turn = |table: Table| (0..table.n_rows() as u32).collect::<Vec<_>>();
-    if !is_complete(table) || !is_complete(queries) {
+    if queries.n_rows() < SCREEN_QUERIES || !is_complete(table) || !is_complete(queries) {
         let tiles = Tiles::new(table, &in_turn(table), caps)?;
         let search = |points: &[f64]| search_shared(&tiles, points, k, control);
         return answer(queries, &in_turn(queries), k, control, search);
