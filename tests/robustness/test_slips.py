@@ -32,6 +32,14 @@ def test_so_it_does_where_a_model_is_judged():
         covary.linear_summary(SORTED, Y)
 
 
+@pytest.mark.parametrize(
+    "measure", [covary.xi, covary.kendall, covary.conditional_dependence, covary.foci]
+)
+def test_so_it_does_where_dependence_is_measured(measure):
+    with pytest.warns(UserWarning, match=f"(?i){REORDERED}"):
+        measure(SORTED.c0, Y)
+
+
 @pytest.mark.parametrize("judge", [covary.skill, covary.observation_importance])
 def test_data_that_was_sorted_as_a_whole_gets_none_from_the_fits_within(judge):
     y = Y[SORTED.index]

@@ -8,7 +8,7 @@ import numpy as np
 
 from covary import _checks
 from covary._core import rank as kernel
-from covary._input import check_rows, read_ordinal_vector
+from covary._input import check_rows, read_ordinal_vector, warn_if_reordered
 from covary._run import Job, RandomState, seed_from, watched
 
 
@@ -104,6 +104,8 @@ def read_pair(x: Any, y: Any, unordered: bool = True) -> tuple[np.ndarray, np.nd
     """Two vectors of one length. With ``unordered``, ``x`` may hold categories with no order."""
     first, second = read_ordinal_vector(x, "x", unordered), read_ordinal_vector(y, "y")
     check_rows("y", len(second), len(first))
+    if hasattr(y, "iloc"):
+        warn_if_reordered(x=x, y=y)
     return first, second
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from covary import _checks, _plot
-from covary._input import check_rows, read_ordinal_vector
+from covary._input import check_rows, read_ordinal_vector, warn_if_reordered
 from covary._result import TableResult
 from covary._run import RandomState, n_threads, seed_from
 from covary.measures.nearest import read_columns
@@ -70,6 +70,7 @@ def conditional_dependence(
         random_state: Seeds the choice among equally near neighbours.
         n_jobs: The threads that search for neighbours.
     """
+    warn_if_reordered(X=X, y=y, given=given)
     tables = {"X": X} if given is None else {"given": given, "X": X}
     sample = _Sample(tables, y, scale, random_state, n_jobs)
     everything = list(range(len(sample.names)))
@@ -102,6 +103,7 @@ def foci(
         random_state: Seeds the choice among equally near neighbours.
         n_jobs: The threads that search for neighbours.
     """
+    warn_if_reordered(X=X, y=y)
     _checks.flag("stop", stop)
     limit = np.inf if max_features is None else _checks.integer("max_features", max_features, 1)
     sample = _Sample({"X": X}, y, scale, random_state, n_jobs)

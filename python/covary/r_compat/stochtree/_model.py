@@ -67,7 +67,7 @@ class Model(RList):
     def noise_variance(self) -> np.ndarray:
         """Each draw's σ², on the outcome's scale."""
         params = self.model_params
-        fixed = np.full(params.num_samples, params[self.START] * params.outcome_scale**2)
+        fixed = np.full(params.num_samples, params[self.START] * np.square(params.outcome_scale))
         return vars(self).get("sigma2_global_samples", fixed)
 
     @abstractmethod
