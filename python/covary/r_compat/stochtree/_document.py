@@ -1,9 +1,11 @@
 """JSON documents, whose fields are checked as they are read."""
 
+import gc
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,18 @@ import numpy as np
 from covary._saving.archive import replacing
 
 FilePath = str | os.PathLike[str]
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Pauses the search for cycles, which a model's 400,000 small lists would set off in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Document:
@@ -23,6 +37,7 @@ class Document:
             raise self.damaged("is not an object")
 
     @classmethod
+    @uncollected()
     def parse(cls, text: Any, name: str) -> "Document":
         if not isinstance(text, str | bytes):
             raise TypeError(f"{name} must be JSON text, not a {type(text).__name__}")

@@ -1,6 +1,7 @@
 """A container of a forest's draws."""
 
 import itertools
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -160,6 +161,7 @@ class ForestSamples(NodeQueries):
         """Adds one forest's predictions to the outcome, or subtracts them."""
         self._adjust(self.draw(forest_num), dataset, outcome, forest_model, requires_basis, add)
 
+    @_document.uncollected()
     def to_json(self) -> dict[str, Any]:
         kind = {
             "output_dimension": self._dim,
@@ -176,18 +178,19 @@ class ForestSamples(NodeQueries):
         return fields | {"initialized": True} | forests
 
     @classmethod
+    @_document.uncollected()
     def read(cls, container: Document) -> "ForestSamples":
         dim, flags = (
             container.count("output_dimension", 1),
             ("is_leaf_constant", "is_exponentiated"),
         )
         samples = cls(container.count("num_trees", 1), dim, *map(container.flag, flags))
-        readers: dict[int, TreeReader] = {}
+        readers: dict[int, TreeReader] = defaultdict(lambda: TreeReader(dim))
         forests = []
         for number in range(container.count("num_samples")):
             forest = container.folder(f"forest_{number}")
             forests.append([
-                readers.setdefault(t, TreeReader(dim)).read(forest.folder(f"tree_{t}"))
+                readers[t].read(forest.folder(f"tree_{t}"))
                 for t in range(forest.count("num_trees", 1))
             ])  # fmt: skip
         samples.append(Draws(forests))
