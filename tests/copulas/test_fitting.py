@@ -1,5 +1,7 @@
 """Estimates, their standard errors, the choice of a family, and the test of fit."""
 
+from functools import partial
+
 import covary
 import numpy as np
 import pandas as pd
@@ -16,8 +18,10 @@ from covary.copulas import (
     JoeCopula,
     StudentCopula,
 )
+from covary.copulas._censored import Batch, pairs_of
 from covary.copulas._fitters import Fitter
 from covary.copulas._numerics import quiet
+from covary.copulas._polychoric import Polychoric
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -266,3 +270,31 @@ def test_plots_are_labelled():
         covary.fit_joint(U, "joe"),
     ):
         assert result.plot(Figure().add_subplot()).get_xlabel()
+
+
+@pytest.mark.parametrize("df", [0.5, 3.5, np.inf])
+def test_pairs_in_a_batch_have_the_likelihoods_that_they_have_alone(df):
+    x = covary.StudentCopula(0.5, 4).sample(300, 0)
+    x[:, :2], x[:, 2] = np.floor(x[:, :2] * [3, 6]), x[:, 2].clip(0.3)
+    pairs, angles = pairs_of(covary.pobs(x)), np.linspace(-0.5, 1.2, 6)
+    family = covary.GaussianCopula if df == np.inf else partial(covary.StudentCopula, df=df)
+    with np.errstate(all="ignore"):
+        alone = [
+            pair.counts @ pair.log_densities(family(r))
+            for pair, r in zip(pairs, np.tanh(angles), strict=True)
+        ]
+        together = Polychoric(family(0)._law, Batch(pairs)).logliks(angles)
+    np.testing.assert_allclose(together, alone, rtol=1e-7)
+
+
+def test_a_t_copula_on_ties_has_about_the_standard_error_of_a_gaussian_one():
+    x = np.floor(covary.StudentCopula(0.5, df=3).sample(2000, 0) * [9, 5])
+    errors = [covary.fit_copula(x, family).std_error.iloc[0] for family in ("t", "gaussian")]
+    assert errors[0] == pytest.approx(errors[1], rel=0.25)
+
+
+def test_censored_standard_errors_are_not_rounding_error_at_a_nearly_singular_matrix():
+    x = np.floor(covary.GaussianCopula(0.9, 4).sample(40, 1) * [2, 5, 2, 9])
+    fit, reordered = (covary.fit_copula(table) for table in (x, x[:, [1, 0, 2, 3]]))
+    assert np.linalg.eigvalsh(fit.copula.correlation)[0] < 1e-5
+    assert fit.std_error.iloc[0] == pytest.approx(reordered.std_error.iloc[0], rel=1e-3)

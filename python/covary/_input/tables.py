@@ -50,8 +50,9 @@ class Table(ABC):
     def _block(self, places: list[int] | None) -> np.ndarray:
         """Some plain columns, or all, as a matrix."""
 
-    def _vector(self, place: int) -> np.ndarray:
-        return self._block([place])[:, 0]
+    @abstractmethod
+    def vector(self, place: int) -> np.ndarray:
+        """One plain column, in its own type."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -75,7 +76,7 @@ class Table(ABC):
             values[:, plain] = self._block([places[j] for j in plain])
         else:
             for j in plain:
-                values[:, j] = self._vector(places[j])
+                values[:, j] = self.vector(places[j])
         return values
 
 
@@ -88,6 +89,9 @@ class _Array(Table):
 
     def column(self, place: int) -> pd.Series:
         return pd.Series(self._array[:, place], copy=False)
+
+    def vector(self, place: int) -> np.ndarray:
+        return self._array[:, place]
 
     def _block(self, places: list[int] | None) -> np.ndarray:
         return self._array if places is None else self._array[:, places]
@@ -108,7 +112,7 @@ class _Pandas(Table):
         frame = self._frame if places is None else self._frame.take(places, axis=1)
         return frame.to_numpy(np.float64)
 
-    def _vector(self, place: int) -> np.ndarray:
+    def vector(self, place: int) -> np.ndarray:
         return self.column(place).to_numpy()
 
 
@@ -126,7 +130,7 @@ class _Narwhals(Table):
     def _block(self, places: list[int] | None) -> np.ndarray:
         return (self._frame if places is None else self._frame[:, places]).to_numpy()
 
-    def _vector(self, place: int) -> np.ndarray:
+    def vector(self, place: int) -> np.ndarray:
         return self._frame.get_column(self.labels[place]).to_numpy()
 
 
@@ -145,7 +149,7 @@ class _Polars(_Narwhals):
         columns = self._native.get_columns()
         return type(self._native)([columns[place] for place in places]).to_numpy()
 
-    def _vector(self, place: int) -> np.ndarray:
+    def vector(self, place: int) -> np.ndarray:
         return self._native.to_series(place).to_numpy()
 
 

@@ -113,8 +113,10 @@ def read_labels(data: Any, name: str, n_rows: int | None = None) -> tuple[np.nda
     table = open_table(data, name)
     if table.shape[1] != 1:
         raise ValueError(f"{name} must be one column, but has {table.shape[1]}")
+    check_rows(name, table.n_rows, n_rows)
+    if all(table.is_plain) and (found := _small_integers(table.vector(0))) is not None:
+        return found
     series = table.column(0)
-    check_rows(name, len(series), n_rows)
     if kind_of(series) != "ordered" and isinstance(series.dtype, pd.CategoricalDtype):
         series = series.astype(object).infer_objects()
     numbers, labels = pd.factorize(series, sort=True)
@@ -128,6 +130,16 @@ def read_labels(data: Any, name: str, n_rows: int | None = None) -> tuple[np.nda
     return (
         plain if plain.dtype != object else pd.Series(plain).infer_objects().to_numpy()
     ), numbers
+
+
+def _small_integers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """The labels and their numbers where these are the usual few codes, which need no hashing."""
+    if values.dtype.kind not in "biu" or not len(values) or values.min() < 0 or values.max() > 1000:
+        return None
+    codes = values.astype(np.intp)
+    present = np.bincount(codes) > 0
+    numbers = codes if present.all() else (np.cumsum(present) - 1)[codes]
+    return np.flatnonzero(present).astype(values.dtype), numbers
 
 
 def _require(data: Any, name: str) -> None:

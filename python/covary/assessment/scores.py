@@ -127,7 +127,7 @@ class Decision:
             return costs[codes, (probability @ costs).argmin(-1)]
         if count != 2:
             raise ValueError(f"threshold needs two classes, but there are {count}")
-        return costs[codes, (probability[..., 1] > self.threshold).astype(int)]
+        return costs.ravel().take(2 * codes + (probability[..., 1] > self.threshold))
 
 
 def brier_losses(codes: np.ndarray, probability: np.ndarray) -> np.ndarray:
@@ -138,7 +138,14 @@ def brier_losses(codes: np.ndarray, probability: np.ndarray) -> np.ndarray:
 
 
 def log_losses(codes: np.ndarray, probability: np.ndarray) -> np.ndarray:
-    return -np.log(np.maximum(probability[..., np.arange(len(codes)), codes], _LEAST_PROBABILITY))
+    if probability.shape[-1] == 2:
+        given = probability[..., 1] * codes
+        given += probability[..., 0] * (1 - codes)
+    else:
+        given = probability[..., np.arange(len(codes)), codes]
+    return np.negative(
+        np.log(np.maximum(given, _LEAST_PROBABILITY, out=given), out=given), out=given
+    )
 
 
 def crps_losses(y: np.ndarray, draws: np.ndarray) -> np.ndarray:
@@ -180,21 +187,28 @@ def read_probabilities(
         raise ValueError("y has no rows")
     given = np.full(len(codes), probability) if np.isscalar(probability) else probability
     matrix = read_numbers(given, "probability", len(codes)).values
-    if matrix.shape[1] == 1:
-        matrix = np.column_stack([1 - matrix, matrix])
-    if (bad := (matrix < -1e-9).any(1) | (np.abs(matrix.sum(1) - 1) > 1e-3)).any():
-        row = np.argmax(bad)
+    if is_lone := matrix.shape[1] == 1:
+        second, matrix = matrix[:, 0], np.empty((len(codes), 2), order="F")
+        matrix[:, 1] = second
+        np.subtract(1, second, out=matrix[:, 0])
+    if matrix.min() < -1e-9 or not (is_lone or np.abs(matrix.sum(1) - 1).max() <= 1e-3):
+        row = np.argmax((matrix < -1e-9).any(1) | (np.abs(matrix.sum(1) - 1) > 1e-3))
         raise ValueError(f"probability must lie in [0, 1] and sum to 1, but does not in row {row}")
     classes = _implied_classes(labels, matrix.shape[1]) if classes is None else np.asarray(classes)
     if classes.shape != matrix.shape[1:]:
         raise ValueError(f"classes must name each of the {matrix.shape[1]} columns of probability")
-    return classes, positions(labels, classes, "classes")[codes], matrix
+    places = positions(labels, classes, "classes")
+    return classes, codes if places.tolist() == list(range(len(places))) else places[codes], matrix
 
 
 def _implied_classes(labels: np.ndarray, count: int) -> np.ndarray:
-    if len(labels) == count and pd.Index(labels).is_monotonic_increasing:
+    is_plain = labels.dtype.kind in "biuf"
+    is_sorted = (
+        (labels[1:] > labels[:-1]).all() if is_plain else pd.Index(labels).is_monotonic_increasing
+    )
+    if len(labels) == count and is_sorted:
         return labels
-    if labels.dtype.kind in "biuf" and len(labels) < count and np.isin(labels, range(count)).all():
+    if is_plain and len(labels) < count and np.isin(labels, range(count)).all():
         return np.arange(count)
     raise ValueError(
         f"y has the labels {labels[:6].tolist()} and probability {count} classes: "

@@ -11,7 +11,7 @@ from covary import _checks
 from covary.copulas import _generators
 from covary.copulas._base import Copula
 from covary.copulas._generators import Generator, eulerian_root
-from covary.copulas._numerics import interior, log_sum, quiet
+from covary.copulas._numerics import interior, log_add, log_sum, quiet
 
 STRONGEST = 1e12
 
@@ -124,8 +124,9 @@ class ArchimedeanCopula(Copula):
 
     def _rosenblatt(self, u: np.ndarray) -> np.ndarray:
         generator, w = self._generator, u.copy(order="F")
-        log_t = np.logaddexp.accumulate(generator.log_inverse(u.T), axis=0)
+        log_t = generator.log_inverse(u.T)
         for j in range(1, self.dim):
+            log_t[j] = log_add(log_t[j - 1], log_t[j])
             after = generator.log_derivative(log_t[j], j)
             ratio = np.exp(after - generator.log_derivative(log_t[j - 1], j))
             w[:, j] = np.where(after > -np.inf, ratio, 0)
@@ -140,7 +141,7 @@ class ArchimedeanCopula(Copula):
         for j in range(count, self.dim):
             log_step = generator.log_step(log_t, u[:, j], j)
             u[:, j] = generator.value(log_step)
-            log_t = log_sum(np.stack([log_t, log_step]))
+            log_t = log_add(log_t, log_step)
         return u
 
     def _sample(self, rng: np.random.Generator, n: int) -> np.ndarray:

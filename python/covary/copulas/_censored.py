@@ -4,17 +4,19 @@ A value that many rows share only says that their uniforms lie in an interval. T
 instead, as average ranks do, biases the estimates. More than two columns are taken pair by pair.
 """
 
+import functools
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
 from covary.copulas._base import Copula
-from covary.copulas._numerics import in_blocks, interior
+from covary.copulas._boxes import Boxes
 from covary.copulas._structures import Unstructured
 
 _HEAVY_TIES = 0.04
 _LEAST_WIDTH = 0.005
-_LEAST_CHANCE = 1e-15
+_BOXES_A_BATCH = 4096
 
 
 def has_heavy_ties(u: np.ndarray) -> bool:
@@ -43,13 +45,34 @@ class Pair:
     counts: np.ndarray
     boxes: np.ndarray
 
-    def loglik(self, copula: Copula) -> float:
-        return float(self.counts @ self.log_densities(copula))
-
     def log_densities(self, copula: Copula) -> np.ndarray:
         """The log of an exchangeable two-variable copula's mean density over each box."""
-        corners = np.hstack([self.low, self.high])
-        return in_blocks(lambda some: _log_densities(copula, some[:, :2], some[:, 2:]), corners)
+        return self._plan.log_densities(copula)
+
+    @functools.cached_property
+    def _plan(self) -> Boxes:
+        return Boxes(self.low, self.high, np.zeros(len(self.low), int))
+
+
+class Batch:
+    """The boxes of several pairs as one array, each with its count and its pair's number."""
+
+    def __init__(self, pairs: list[Pair]) -> None:
+        self.counts = np.concatenate([pair.counts for pair in pairs]).astype(float)
+        self.owners = np.repeat(np.arange(len(pairs)), [len(pair.counts) for pair in pairs])
+        low, high = np.vstack([p.low for p in pairs]), np.vstack([p.high for p in pairs])
+        self.n_pairs, self.boxes = len(pairs), Boxes(low, high, self.owners)
+
+    def loglik(self, copula: Copula) -> float:
+        """With one copula for all the pairs."""
+        return float(self.counts @ self.boxes.log_densities(copula))
+
+
+def batches(pairs: list[Pair]) -> list[Batch]:
+    """The pairs in order, gathered so that few boxes do not each pay for a call."""
+    numbers = np.cumsum([len(pair.counts) for pair in pairs]) // _BOXES_A_BATCH
+    groups = itertools.groupby(zip(numbers, pairs, strict=True), lambda item: item[0])
+    return [Batch([pair for _, pair in group]) for _, group in groups]
 
 
 def pairs_of(u: np.ndarray) -> list[Pair]:
@@ -72,38 +95,7 @@ def pairs_of(u: np.ndarray) -> list[Pair]:
 
 def pairwise_loglik(copula: Copula, u: np.ndarray) -> float:
     """The pairs' log-likelihoods, scaled to count as the dim − 1 pairs of a tree would."""
-    return (
-        2 / copula.dim * sum(pair.loglik(copula._reordered(pair.columns)) for pair in pairs_of(u))
+    each = (
+        pair.counts @ pair.log_densities(copula._reordered(pair.columns)) for pair in pairs_of(u)
     )
-
-
-def _log_densities(copula: Copula, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    wide = high > low
-    kind, result = wide.sum(axis=1), np.empty(len(low))
-    if (rows := kind == 0).any():
-        result[rows] = np.maximum(copula._logpdf(high[rows]), -700)
-    for count, chance_of in ((1, _chance_of_segment), (2, _chance_of_box)):
-        if (rows := kind == count).any():
-            chance = np.maximum(chance_of(copula, low[rows], high[rows]), _LEAST_CHANCE)
-            size = np.where(wide[rows], high[rows] - low[rows], 1).prod(axis=1)
-            result[rows] = np.log(chance / size)
-    return result
-
-
-def _chance_of_segment(copula: Copula, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """The chance of the one interval, given the other value."""
-    first_is_wide = np.tile(high[:, :1] > low[:, :1], (2, 1))
-    ends = np.vstack([low, high])
-    ends = np.where(first_is_wide, ends[:, ::-1], ends)
-    chances = np.where(ends[:, 1] % 1 > 0, copula._rosenblatt(interior(ends))[:, 1], ends[:, 1])
-    return chances[len(low) :] - chances[: len(low)]
-
-
-def _chance_of_box(copula: Copula, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    picks = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], bool)[:, None]
-    corners = np.where(picks, high, low).reshape(-1, 2)
-    inner = (corners % 1 > 0).all(axis=1)
-    chances = corners.min(axis=1)
-    if inner.any():
-        chances[inner] = copula._cdf(corners[inner])
-    return np.array([1, -1, -1, 1]) @ chances.reshape(4, -1)
+    return float(2 / copula.dim * sum(each))

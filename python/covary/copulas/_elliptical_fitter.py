@@ -1,6 +1,5 @@
 """Fitting Gaussian and t copulas: Fisher scoring for the matrix, inside a search over df."""
 
-import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary.copulas._base import Copula
-from covary.copulas._censored import Pair
+from covary.copulas._censored import Batch
 from covary.copulas._elliptical import (
     EllipticalCopula,
     GaussianCopula,
@@ -20,6 +19,7 @@ from covary.copulas._fitters import Fitter, slopes
 from covary.copulas._laws import Law, Normal, Student
 from covary.copulas._matrices import is_definite, nearest_valid
 from covary.copulas._numerics import distinct
+from covary.copulas._polychoric import Polychoric
 from covary.copulas._search import climb
 from covary.copulas._structures import STRUCTURES, Structure, Unstructured
 
@@ -66,19 +66,17 @@ class EllipticalFitter(Fitter):
             )
         return self._copula(values, u.shape[1], df)
 
-    def maximise_pairs(self, u: np.ndarray, pairs: list[Pair]) -> Copula:
+    def maximise_pairs(self, u: np.ndarray, pairs: list[Batch]) -> Copula:
         structure = STRUCTURES[self.structure](u.shape[1])
         angles = np.arctanh(0.99 * np.corrcoef(u, rowvar=False)[structure.pairs])
+        parts = np.split(angles, np.cumsum([batch.n_pairs for batch in pairs[:-1]], dtype=int))
 
         def profile(df: float) -> float:
-            template = self._copula(np.zeros(1), 2, df)
-
-            def loglik(k: int, angle: float) -> float:
-                return pairs[k].loglik(template._changed(coefficients=np.tanh([angle])))
-
-            for k, start in enumerate(angles):
-                angles[k] = climb(functools.partial(loglik, k), start, -6, 6, 0.05)
-            return sum(loglik(k, angle) for k, angle in enumerate(angles))
+            total = 0.0
+            for batch, own in zip(pairs, parts, strict=True):
+                own[:], level = Polychoric(_law(df), batch).maximise(own)
+                total += level
+            return total
 
         profile(df := self.df or _best_df(profile))
         return self._copula(_valid(structure, structure.pool(np.tanh(angles))), u.shape[1], df)

@@ -9,7 +9,7 @@ import numpy as np
 from covary import _checks
 from covary.copulas import _archimedean
 from covary.copulas._base import Copula, Rotation, flips_of, reflect
-from covary.copulas._censored import has_heavy_ties, pairs_of
+from covary.copulas._censored import batches, has_heavy_ties, pairs_of
 from covary.copulas._elliptical_fitter import EllipticalFitter
 from covary.copulas._fitters import ArchimedeanFitter, Fitter
 from covary.copulas._numerics import quiet
@@ -81,7 +81,7 @@ class Family:
         if method in ("mpl", "ml"):
             base = self._fitter.maximise(u)
         elif method == "censored":
-            base = self._fitter.maximise_pairs(u, pairs_of(u))
+            base = self._fitter.maximise_pairs(u, batches(pairs_of(u)))
         else:
             base = self._fitter.invert(u, method[1:], pair_measures(u, method[1:]))
         base.names = names

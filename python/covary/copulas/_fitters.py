@@ -8,7 +8,7 @@ import numpy as np
 
 from covary.copulas._archimedean import ArchimedeanCopula
 from covary.copulas._base import Copula, IndependenceCopula
-from covary.copulas._censored import Pair
+from covary.copulas._censored import Batch
 from covary.copulas._numerics import distinct, in_blocks, log_sum
 from covary.copulas._search import climb
 
@@ -26,7 +26,7 @@ class Fitter:
     def maximise(self, u: np.ndarray) -> Copula:
         return IndependenceCopula(u.shape[1])
 
-    def maximise_pairs(self, u: np.ndarray, pairs: list[Pair]) -> Copula:
+    def maximise_pairs(self, u: np.ndarray, pairs: list[Batch]) -> Copula:
         return IndependenceCopula(u.shape[1])
 
     def pair_parameters(self, dim: int) -> np.ndarray:
@@ -89,9 +89,9 @@ class ArchimedeanFitter(Fitter):
         low = family._lowest_for(u)
         return family(max(self._best(loglik, guess, low), low, key=loglik), u.shape[1])
 
-    def maximise_pairs(self, u: np.ndarray, pairs: list[Pair]) -> Copula:
+    def maximise_pairs(self, u: np.ndarray, pairs: list[Batch]) -> Copula:
         def loglik(theta: float) -> float:
-            return sum(pair.loglik(self.family(theta)) for pair in pairs)
+            return sum(batch.loglik(self.family(theta)) for batch in pairs)
 
         guess, low = max(self._guess(u), self.family._independent), self.family._lowest(u.shape[1])
         return self.family(self._best(loglik, guess, low), u.shape[1])

@@ -20,9 +20,9 @@ from covary.copulas._numerics import (
     inverse_cloglog,
     log1mexp,
     log_abs_expm1,
+    log_add,
     log_gamma_draws,
     log_polynomial,
-    log_sum,
     softplus,
     unit_nodes,
 )
@@ -69,7 +69,7 @@ class Generator(ABC):
         log_t = self.log_inverse(u)
         floor = self.value(log_end + log1mexp(log_t - log_end)) if corner > 0 else 0 * u
         v = floor + np.outer(nodes, u - floor)
-        inner = weights @ self.value(np.logaddexp(log_t, self.log_inverse(v))) * (u - floor)
+        inner = weights @ self.value(log_add(log_t, self.log_inverse(v))) * (u - floor)
         return float(24 * (1 - corner[0]) * (inner @ weights) - 3)
 
     def log_step(self, log_t: np.ndarray, w: np.ndarray, order: int) -> np.ndarray:
@@ -80,7 +80,7 @@ class Generator(ABC):
         log_s, rows = np.clip(guess, low, high), np.arange(len(w))
         for _ in range(100):
             s = log_s[rows]
-            total = log_sum(np.stack([log_t[rows], s]))
+            total = log_add(log_t[rows], s)
             there = self.log_derivative(total, order)
             fall = here[rows] - there
             miss = fall - target[rows]
@@ -183,7 +183,7 @@ class Frank(Generator):
         log_z = log_abs_expm1(-self.theta) - t
         if self.theta < 0:
             return log_z, softplus(log_z)
-        near_one = log_sum(np.stack([inverse_cloglog(log_t), -self.theta - t]))
+        near_one = log_add(inverse_cloglog(log_t), -self.theta - t)
         return log_z, np.where(log_z < -1, np.log1p(-np.exp(log_z)), near_one)
 
     def log_derivative(self, log_t: np.ndarray, order: int) -> np.ndarray:

@@ -94,7 +94,10 @@ class Influence:
         size = numbers.max() + 1
         total, information = np.zeros((len(self.u), size)), np.zeros((size, size))
         for pair, own in zip(pairs_of(self.u), numbers, strict=True):
-            pull, curvature = _of_pair(pair, self.copula._reordered(pair.columns), steps)
+            # A pair has room of its own, even where the whole matrix is nearly singular.
+            alone = self.copula._reordered(pair.columns)
+            roomy = np.maximum(steps, self.fitter.steps(alone, self.u[:, pair.columns]))
+            pull, curvature = _of_pair(pair, alone, np.where(steps > 0, roomy, 0))
             total[:, own] += pull
             information[np.ix_(own, own)] += curvature
         return self.fitter.pooled(self.copula, total @ np.linalg.inv(information))
@@ -124,7 +127,8 @@ def _of_pair(pair: Pair, copula: Copula, steps: np.ndarray) -> tuple[np.ndarray,
     def sensitivity(j: int, ends: np.ndarray, low: np.ndarray, high: bool) -> np.ndarray:
         shift = 1e-5 * np.minimum(ends, 1 - ends) * (np.arange(2) == j)
         moved = replace(pair, low=pair.low + shift * low, high=pair.high + shift * high)
-        return ((scores(moved) - own) / np.maximum(shift[:, [j]], 1e-100))[pair.boxes]
+        # A box that has not moved may still differ by rounding.
+        return ((scores(moved) - own) / np.where(shift > 0, shift, np.inf)[:, [j]])[pair.boxes]
 
     total = own[pair.boxes]
     for j, column in enumerate(pair.high[pair.boxes].T):

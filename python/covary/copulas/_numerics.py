@@ -48,8 +48,16 @@ def inverse_cloglog(log_t: np.ndarray) -> np.ndarray:
     return np.where(log_t < _LOG_EPSILON, log_t, log1mexp(-np.exp(log_t)))
 
 
+def log_add(a: Any, b: Any) -> np.ndarray:
+    """log(eᵃ + eᵇ). numpy's version is not vectorised, and takes five times as long."""
+    top = np.maximum(a, b)
+    return top + np.log1p(np.exp(np.fmin(np.minimum(a, b) - top, 0)))
+
+
 def log_sum(terms: np.ndarray, signs: Any = None) -> np.ndarray:
     """log Σ ±exp(terms) down the first axis. scipy's version costs ten times as much when small."""
+    if len(terms) == 2 and signs is None:
+        return log_add(terms[0], terms[1])
     top = np.maximum(np.minimum(terms.max(axis=0), 1e300), -1e300)
     parts = np.exp(terms - top)
     return top + np.log(parts.sum(axis=0) if signs is None else np.maximum(signs @ parts, 0))

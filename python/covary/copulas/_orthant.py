@@ -14,7 +14,7 @@ def below(law: Law, matrix: np.ndarray, u: np.ndarray, n_points: int) -> np.ndar
     dim = len(matrix)
     if dim == 2:
         scores = law.quantile(u.T)
-        return _below_two(law, matrix[0, 1], u.T, scores)
+        return below_two(law, matrix[0, 1], u.T, scores)
     if dim == 3 and n_points == FINE_POINTS:
         return in_blocks(lambda rows: _below_three(law, *_tightest_first(matrix, rows)), u, 128)
     points = sobol_points(n_points, dim)
@@ -32,7 +32,7 @@ def _tightest_first(matrix: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.n
     return matrix[order[:, :, None], order[:, None, :]], np.take_along_axis(u, order, axis=1)
 
 
-def _below_two(law: Law, r: np.ndarray, u: np.ndarray, scores: Scores) -> np.ndarray:
+def below_two(law: Law, r: np.ndarray, u: np.ndarray, scores: Scores) -> np.ndarray:
     """Owen's (1956) split of a quadrant into wedges, which holds for any elliptical law."""
     log_size = np.maximum(scores.log_size, -300)
     sign = scores.sign[0] * scores.sign[1]
@@ -55,7 +55,7 @@ def _below_three(law: Law, matrices: np.ndarray, u: np.ndarray) -> np.ndarray:
         x, log_scale = first.at(np.newaxis).scaled()
         gap = limits.at(np.s_[:, rows]).over(log_scale) - r[:, rows] * x
         z = np.clip(gap / (residual[:, rows] * law.spread(x * x, log_scale, 1)), -1e100, 1e100)
-        return _below_two(given, partial[rows], given.cdf(z), Scores.of(z)).reshape(share.shape)
+        return below_two(given, partial[rows], given.cdf(z), Scores.of(z)).reshape(share.shape)
 
     rows = np.arange(len(u), dtype=float)
     found = integrate.tanhsinh(integrand, 0, 1, args=(rows,), atol=1e-11, minlevel=3, maxlevel=8)

@@ -70,6 +70,14 @@ impl Margin {
     /// Draws each latent value between those of the levels below and above (Hoff 2007).
     pub fn update_within_levels(&self, rng: &mut Rng, latent: &mut Latent) {
         let (mut low, law) = (f64::NEG_INFINITY, Truncated::new(latent.sd));
+        if self.n_levels() == self.order.len() {
+            for (k, &mean) in latent.means.iter().enumerate() {
+                let high = latent.values.get(k + 1).copied().unwrap_or(f64::INFINITY);
+                low = law.between(rng, mean, low, high);
+                latent.values[k] = low;
+            }
+            return;
+        }
         for level in 0..self.n_levels() {
             let high = match level + 1 < self.n_levels() {
                 true => lowest(self.level(latent.values, level + 1)),
