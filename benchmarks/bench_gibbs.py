@@ -236,7 +236,8 @@ def normal_imputation() -> Iterator[Row]:
         yield from beside(f"impute, {name}, 1,000 steps", ours, {"norm": InR(peer, code)})
     estimates, errors = np.random.default_rng(0).random((2, 20, 10))
     peer = RPeer("norm", q=estimates, se=errors)
-    peer.run("q <- lapply(1:20, function(i) q[i, ]); se <- lapply(1:20, function(i) se[i, ])")
+    peer.run("rows <- function(x) lapply(1:20, function(i) setNames(x[i, ], letters[1:10]))")
+    peer.run("q <- rows(q); se <- rows(se)")
     peers = {"norm": InR(peer, "mi.inference(q, se)")}
     yield from beside("pool, 20 × 10", partial(covary.pool, estimates, errors), peers)
     for method in "normal", "copula":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from harness import Row, Timing, measure
@@ -34,9 +35,11 @@ def timed(work: Work, error: Error = None) -> Timing:
     if isinstance(work, PerThousand):
         whole = timed(work.call, work.ess)
         return Timing(1000 * whole.seconds / whole.error)
-    if isinstance(work, InR):
-        return work.peer.measure(work.code, error, _BUDGET)
-    return measure(work, error, _BUDGET)
+    run = partial(work.peer.measure, work.code) if isinstance(work, InR) else partial(measure, work)
+    first = run(error, _BUDGET)
+    # A lone call may have paid for an import.
+    again = run(None, 0) if _BUDGET / 2 < first.seconds < 1 else first
+    return Timing(min(first.seconds, again.seconds), first.error)
 
 
 def beside(

@@ -39,6 +39,11 @@ def with_columns(data: Any, columns: Mapping[int, np.ndarray]) -> Any:
 
     The other columns keep their types. Lists give an array.
     """
+    if type(data) is np.ndarray and data.ndim == 2 and data.dtype == np.float64:
+        copied = data.copy("K")
+        for position, values in columns.items():
+            copied[:, position] = values
+        return copied
     if not isinstance(data, pd.DataFrame):
         wrapped = nw.from_native(data, pass_through=True)
         if isinstance(wrapped, nw.DataFrame | nw.LazyFrame):

@@ -1,6 +1,7 @@
 """Any container as a table whose plain numbers are read together, and other columns one by one."""
 
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -134,23 +135,27 @@ class _Narwhals(Table):
         return self._frame.get_column(self.labels[place]).to_numpy()
 
 
-class _Polars(_Narwhals):
-    """polars' own lists of names and types take a fraction of the time of narwhals' schema."""
+class _Polars(Table):
+    """polars' own methods take a fraction of the time that they do through narwhals."""
 
-    def __init__(self, frame: nw.DataFrame[Any], ordered_enums: bool) -> None:
-        self._frame, self._ordered_enums, self._native = frame, ordered_enums, frame.to_native()
-        self.labels, self.n_rows = self._native.columns, self._native.height
+    def __init__(self, frame: Any, ordered_enums: bool) -> None:
+        self._frame, self._ordered_enums = frame, ordered_enums
+        self.labels, self.n_rows = frame.columns, frame.height
         self.named = all(self.labels)
-        self.is_plain = [type(dtype).__name__ in _PLAIN_NUMBERS for dtype in self._native.dtypes]
+        self.is_plain = [type(dtype).__name__ in _PLAIN_NUMBERS for dtype in frame.dtypes]
+
+    def column(self, place: int) -> pd.Series:
+        series = nw.from_native(self._frame.to_series(place), series_only=True)
+        return pd.Series(to_pandas(series, self._ordered_enums), copy=False)
 
     def _block(self, places: list[int] | None) -> np.ndarray:
         if places is None:
-            return self._native.to_numpy()
-        columns = self._native.get_columns()
-        return type(self._native)([columns[place] for place in places]).to_numpy()
+            return self._frame.to_numpy()
+        columns = self._frame.get_columns()
+        return type(self._frame)([columns[place] for place in places]).to_numpy()
 
     def vector(self, place: int) -> np.ndarray:
-        return self._native.to_series(place).to_numpy()
+        return self._frame.to_series(place).to_numpy()
 
 
 def open_table(data: Any, name: str, ordered_enums: bool = False) -> Table:
@@ -164,8 +169,10 @@ def open_table(data: Any, name: str, ordered_enums: bool = False) -> Table:
     if isinstance(data, list | tuple):
         if (array := _from_lists(data)) is not None:
             return _Array(array)
+    elif (polars := sys.modules.get("polars")) and type(data) in (polars.DataFrame, polars.Series):
+        return _Polars(data.to_frame() if type(data) is polars.Series else data, ordered_enums)
     elif (frame := wrap_frame(data)) is not None:
-        return (_Polars if frame.implementation.is_polars() else _Narwhals)(frame, ordered_enums)
+        return _Narwhals(frame, ordered_enums)
     return _Pandas(*as_frame(data, name))
 
 

@@ -73,6 +73,9 @@ def read_vector(
     data: Any, name: str, n_rows: int | None = None, missing: bool = False
 ) -> np.ndarray:
     """One column of numbers, as a read-only contiguous vector."""
+    if _is_ready(data) and n_rows in (None, len(data)):
+        (ready := data.view()).flags.writeable = False
+        return ready
     values = read_numbers(data, name, n_rows, missing).values
     if values.shape[1] != 1:
         raise ValueError(f"{name} must be one column, but has {values.shape[1]}")
@@ -130,6 +133,12 @@ def read_labels(data: Any, name: str, n_rows: int | None = None) -> tuple[np.nda
     return (
         plain if plain.dtype != object else pd.Series(plain).infer_objects().to_numpy()
     ), numbers
+
+
+def _is_ready(data: Any) -> bool:
+    """Whether this is a vector of finite float64 as the kernel takes it."""
+    is_plain = type(data) is np.ndarray and data.ndim == 1 and data.dtype == np.float64
+    return is_plain and data.flags.c_contiguous and data.flags.aligned and surely_finite(data)
 
 
 def _small_integers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:

@@ -66,26 +66,29 @@ class NormalModel:
         is_indicator = np.arange(values.shape[1]) >= len(self.columns.modelled)
         return result - density(values, is_indicator) if is_indicator.any() else result
 
-    def _cells(self, values: np.ndarray, draws: np.ndarray, *key: int) -> np.ndarray:
-        """(draw, missing cell), with the cells in row-major order and in the data's units."""
+    def _cells(
+        self, values: np.ndarray, draws: np.ndarray, *key: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(draw, missing cell), in row-major order and in the data's units; each cell's column."""
         seed = int(np.random.SeedSequence([self.seed, *key]).generate_state(1, np.uint64)[0])
         cells = gibbs.normal_cells(self.job, np.asfortranarray(values), draws.T, seed)
-        column = np.nonzero(np.isnan(values))[1]
-        return cells.reshape(len(draws), len(column)) * self.scale[column] + self.centre[column]
+        column = np.flatnonzero(np.isnan(values)) % values.shape[1]
+        cells = cells.reshape(len(draws), len(column))
+        return cells * self.scale[column] + self.centre[column], column
 
     def completed(self, table: Any, frame: pd.DataFrame, draws: Sequence[int]) -> list[Any]:
-        column = np.nonzero(np.isnan(self.values))[1]
-        owners = [column == k for k in range(len(self.columns.modelled))]
+        drawn, column = self._cells(self.values, self.draws[list(draws)], 0)
+        owners = [np.flatnonzero(column == k) for k in range(len(self.columns.modelled))]
         constant = {
             j: np.full(len(values), np.nanmax(values))
             for j, values in self.columns.constant.items()
             if np.isnan(values).any()
         }
         tables = []
-        for cells in self._cells(self.values, self.draws[list(draws)], 0):
+        for cells in drawn:
             filled = {j: values.copy() for j, values in constant.items()}
             for (j, values), own in zip(self.columns.modelled.items(), owners, strict=True):
-                if own.any():
+                if len(own):
                     filled[j] = values.copy()
                     filled[j][np.isnan(values)] = cells[own]
             tables.append(with_columns(table, filled))
@@ -98,7 +101,7 @@ class NormalModel:
         block_of = np.cumsum(missing.sum(1)[rows]) * len(self.draws) // _BLOCK_CELLS
         parts = []
         for number, block in enumerate(np.split(rows, np.flatnonzero(np.diff(block_of)) + 1)):
-            cells = self._cells(self.values[block], self.draws, 1, number)
+            cells = self._cells(self.values[block], self.draws, 1, number)[0]
             parts.append(np.vstack([cells.mean(0), quantiles(cells[None], ends)]))
         joined, column = np.concatenate(parts, axis=1), np.nonzero(missing)[1]
         return {j: list(joined[:, column == k]) for k, j in enumerate(self.columns.modelled)}
@@ -126,7 +129,7 @@ class CopulaModel:
         start, found = self.dim**2, {}
         for j, values in self.columns.modelled.items():
             end = start + np.isnan(values).sum()
-            found[j] = np.unique(values, return_index=True)[1], self.draws[:, start:end]
+            found[j] = _donors(values), self.draws[:, start:end]
             start = end
         return found
 
@@ -147,9 +150,17 @@ class CopulaModel:
         """For each modelled column, its missing cells' medians, lower ends and upper ends."""
         ranks = np.rint(np.array([0.5, *ends]) * (len(self.draws) - 1)).astype(int)
         return {
-            j: [frame.iloc[donors[picked], j].to_numpy() for picked in _nth(drawn, ranks)]
+            j: [frame.iloc[:, j].iloc[donors[picked]].to_numpy() for picked in _nth(drawn, ranks)]
             for j, (donors, drawn) in self._levels().items()
         }
+
+
+def _donors(values: np.ndarray) -> np.ndarray:
+    """A row for each observed level, from the lowest. ``np.unique``'s stable sort is slow."""
+    rows = np.flatnonzero(~np.isnan(values))
+    rows = rows[values[rows].argsort()]
+    ordered = values[rows]
+    return np.minimum.reduceat(rows, np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]]))
 
 
 def _nth(draws: np.ndarray, ranks: np.ndarray) -> np.ndarray:
@@ -163,7 +174,7 @@ def _with_copies(table: Any, frame: pd.DataFrame, sources: dict[int, np.ndarray]
     """The table with some columns' cells taken from other rows, which keeps the columns' types."""
     wrapped = nw.from_native(table, pass_through=True)
     if isinstance(table, pd.DataFrame) or not isinstance(wrapped, nw.DataFrame | nw.LazyFrame):
-        copies: dict[int, Any] = {j: frame.iloc[rows, j].array for j, rows in sources.items()}
+        copies: dict[int, Any] = {j: frame.iloc[:, j].array[rows] for j, rows in sources.items()}
         return with_columns(table, copies)
     eager = wrapped.lazy().collect() if isinstance(wrapped, nw.LazyFrame) else wrapped
     filled = eager.with_columns(eager[eager.columns[j]][rows] for j, rows in sources.items())

@@ -235,7 +235,7 @@ class SimulatorFit(TableResult):
                 raise ValueError("observation_variance was estimated, so it cannot be given here")
             return np.array([self._uncertainty.noise])
         if given is not None:
-            return read_noise(given, np.zeros(count, bool))
+            return read_noise(given, np.zeros(count))
         if len(self._known) > 1 and not same_points:
             raise ValueError("observation_variance was given per point, so new points need it too")
         return self._known

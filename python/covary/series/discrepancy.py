@@ -66,7 +66,7 @@ def calibrate_simulator(
         _checks.choice("observation_variance", observation_variance, ["estimate"])
         known = None
     else:
-        known = read_noise(observation_variance, gaps)
+        known = read_noise(observation_variance, values)
     if (count := np.count_nonzero(~gaps)) < (needed := len(model.names) + 2 * order + 3):
         raise ValueError(f"this model needs {needed} observed points, but y has {count}")
     calibration = _Calibration(model, x, values, order, known)

@@ -71,8 +71,10 @@ class ARProcess:
         ``observation_variance``, one number or one for each point, adds independent noise.
         """
         errors, variances = self._surprises(read_series(y)[0], observation_variance)
-        terms = np.log(2 * np.pi * variances) + errors**2 / variances
-        return -0.5 * float(np.nansum(terms) if math.isnan(total := terms.sum()) else total)
+        terms = np.log(variances) + errors * errors / variances
+        if math.isnan(total := terms.sum()):
+            total = (terms := terms[~np.isnan(terms)]).sum()
+        return -0.5 * float(total + len(terms) * math.log(2 * math.pi))
 
     def whiten(self, y: Any, observation_variance: Any = 0.0) -> pd.Series:
         """Each point's one-step error over its standard deviation, and NaN at gaps.
@@ -126,17 +128,17 @@ class ARProcess:
 
     def _surprises(self, values: np.ndarray, noise: Any) -> tuple[np.ndarray, np.ndarray]:
         centred = values - self.mean
-        means, variances = self.one_step(centred[:, None], read_noise(noise, np.isnan(values)))
+        means, variances = self.one_step(centred[:, None], read_noise(noise, values))
         return centred - means[:, 0], variances
 
 
-def read_noise(data: Any, gaps: np.ndarray) -> np.ndarray:
+def read_noise(data: Any, series: np.ndarray) -> np.ndarray:
     """Observation variances: one, or one a point. One missing at a gap becomes the median."""
     name = "observation_variance"
     if np.ndim(data) == 0:
         return np.array([_checks.number(name, np.asarray(data).item(), 0, math.inf, "[)")])
-    noise = read_vector(data, name, len(gaps), missing=True)
-    unknown = np.isnan(noise)
+    noise = read_vector(data, name, len(series), missing=True)
+    unknown, gaps = np.isnan(noise), np.isnan(series)
     if (bad := (noise < 0) | (unknown & (~gaps | unknown.all()))).any():
         raise ValueError(f"{name} is negative or missing in row {np.argmax(bad)}")
     return np.where(unknown, np.nanmedian(noise), noise) if unknown.any() else noise

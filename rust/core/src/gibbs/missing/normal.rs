@@ -9,7 +9,7 @@ use nalgebra::{DMatrix, DVector};
 
 use super::{
     moments::Moments,
-    patterns::{Conditional, Pattern, group, padded_row},
+    patterns::{Conditional, group, padded_row},
 };
 use crate::{
     Result,
@@ -24,8 +24,11 @@ use crate::{
 };
 
 const ROWS_AT_ONCE: usize = 256;
+/// Cells are drawn pattern by pattern within so many rows, which stay in the cache.
+const ROWS_A_GROUPING: usize = 1 << 15;
 
 /// A pattern after rotation.
+#[derive(Default)]
 struct Rotated {
     missing: Vec<usize>,
     /// Padded rows, one after another.
@@ -34,19 +37,14 @@ struct Rotated {
 }
 
 impl Rotated {
-    fn new(table: Table, pattern: Pattern, control: &Control) -> Result<Self> {
-        let width = table.n_columns() + 1;
-        let observed: Vec<usize> = (0..width).filter(|j| !pattern.missing.contains(j)).collect();
-        let mut rows = Vec::new();
-        for block in pattern.rows.chunks(ROWS_AT_ONCE) {
-            control.check()?;
-            rows.extend(block.iter().flat_map(|&row| padded_row(table, row)));
-            if rows.len() > observed.len() * width {
-                rows = triangulate(&rows, width, &observed);
-            }
+    /// Rotates all but a triangle of the rows into zeros, if that is more than `least` of them.
+    fn compress(&mut self, missing: &[usize], width: usize, least: usize) {
+        let n_observed = width - missing.len();
+        if self.rows.len() > (n_observed + least) * width {
+            let observed: Vec<usize> = (0..width).filter(|j| !missing.contains(j)).collect();
+            self.n_zero_rows += self.rows.len() / width - n_observed;
+            self.rows = triangulate(&self.rows, width, &observed);
         }
-        let n_zero_rows = pattern.rows.len() - rows.len() / width;
-        Ok(Self { missing: pattern.missing, rows, n_zero_rows })
     }
 
     /// Adds, for each missing column j, its products with the observed columns to column j of
@@ -113,8 +111,15 @@ impl Incomplete {
         ensure!(table.n_rows() > 0 && table.n_columns() > 0, "the table is empty");
         let width = table.n_columns() + 1;
         let mut data = Self { patterns: Vec::new(), observed: DMatrix::zeros(width, width) };
-        for pattern in group(table, control)? {
-            let rotated = Rotated::new(table, pattern, control)?;
+        let patterns =
+            group(table, 0..table.n_rows(), control, |it: &mut Rotated, missing, row| {
+                it.rows.extend(padded_row(table, row));
+                it.compress(missing, width, ROWS_AT_ONCE);
+            })?;
+        for (missing, mut rotated) in patterns {
+            control.check()?;
+            rotated.compress(&missing, width, 0);
+            rotated.missing = missing;
             for row in rotated.rows.chunks_exact(width) {
                 let columns = data.observed.as_mut_slice().chunks_exact_mut(width);
                 columns.zip(row).for_each(|(column, &cell)| add_scaled(column, cell, row));
@@ -184,14 +189,21 @@ pub fn draw_cells(
 ) -> Result<Vec<f64>> {
     let dim = table.n_columns();
     ensure!(parameters.n_rows() == dim * (dim + 1), "the parameters do not fit the table");
-    let patterns = group(table, control)?;
-    let mut starts = vec![0; table.n_rows() + 1];
-    for pattern in &patterns {
-        pattern.rows.iter().for_each(|&row| starts[row + 1] = pattern.missing.len());
+    let (mut patterns, mut starts) = (Vec::new(), vec![0; table.n_rows() + 1]);
+    for first in (0..table.n_rows()).step_by(ROWS_A_GROUPING) {
+        let rows = first..table.n_rows().min(first + ROWS_A_GROUPING);
+        patterns.extend(group(table, rows, control, |rows: &mut Vec<usize>, missing, row| {
+            starts[row + 1] = missing.len();
+            rows.push(row);
+        })?);
     }
+    patterns.retain(|(missing, _)| !missing.is_empty());
     (0..table.n_rows()).for_each(|row| starts[row + 1] += starts[row]);
     let n_cells = starts[table.n_rows()];
-    let padded: Vec<f64> = (0..table.n_rows()).flat_map(|row| padded_row(table, row)).collect();
+    let mut padded = try_filled(0.0, &[table.n_rows(), dim + 1], "the table")?;
+    for (row, cells) in padded.chunks_exact_mut(dim + 1).enumerate() {
+        cells.iter_mut().zip(padded_row(table, row)).for_each(|(cell, value)| *cell = value);
+    }
 
     let mut draws = try_filled(0.0, &[parameters.n_columns(), n_cells], "the imputed cells")?;
     control.map(draws.chunks_exact_mut(n_cells.max(1)).enumerate(), |(d, cells)| {
@@ -200,7 +212,7 @@ pub fn draw_cells(
         let precision = cholesky(covariance, "a covariance draw")?.inverse();
         let given = Conditional::new(&DVector::from_column_slice(mean), &precision);
         let rng = &mut stream(seed, d as u64);
-        for Pattern { missing, rows } in &patterns {
+        for (missing, rows) in &patterns {
             control.check()?;
             let root = given.among(missing);
             for &row in rows {

@@ -1,6 +1,6 @@
 //! Rows grouped by which of their cells are missing, and those cells' conditional distribution.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use nalgebra::{DMatrix, DVector};
 
@@ -9,25 +9,24 @@ use crate::{Result, data::Table, dense::dot, random::Canonical, run::Control};
 /// Far below the precision of any standardised column.
 const LEAST_PRECISION: f64 = 1e-12;
 
-/// The rows that lack the same columns.
-pub struct Pattern {
-    pub missing: Vec<usize>,
-    pub rows: Vec<usize>,
-}
-
-pub fn group(table: Table, control: &Control) -> Result<Vec<Pattern>> {
-    let mut groups: BTreeMap<Vec<usize>, Vec<usize>> = BTreeMap::new();
-    let mut missing = Vec::new();
-    for row in 0..table.n_rows() {
+/// For each set of missing columns among `rows`, what `add` has made of the rows that lack them.
+pub fn group<T: Default>(
+    table: Table,
+    rows: Range<usize>,
+    control: &Control,
+    mut add: impl FnMut(&mut T, &[usize], usize),
+) -> Result<BTreeMap<Vec<usize>, T>> {
+    let (mut groups, mut missing) = (BTreeMap::new(), Vec::new());
+    for row in rows {
         control.check()?;
         missing.clear();
         missing.extend((0..table.n_columns()).filter(|&j| table.get(row, j).is_nan()));
         match groups.get_mut(&missing) {
-            Some(rows) => rows.push(row),
-            None => drop(groups.insert(missing.clone(), vec![row])),
+            Some(group) => add(group, &missing, row),
+            None => add(groups.entry(missing.clone()).or_default(), &missing, row),
         }
     }
-    Ok(groups.into_iter().map(|(missing, rows)| Pattern { missing, rows }).collect())
+    Ok(groups)
 }
 
 /// A row's cells, with 0 for those that are missing, and then a 1.
