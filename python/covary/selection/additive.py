@@ -146,7 +146,7 @@ def additive_summary(
     schema, design = _design(X, fit, variables, outcome, level, _checks.integer("df", df, 1, 100))
     fields, coefficients = summarise(design, list(range(len(design.terms))), level)
     curves = {
-        term.name: _curve(term, kind, design.centres[span], coefficients[:, span], level)
+        term.name: _curve(term, kind, coefficients[:, span], level)
         for term, kind, span in zip(design.terms, schema.kinds, design.spans, strict=True)
     }
     return AdditiveSummary(*fields, curves)
@@ -193,14 +193,12 @@ def summarise(design: Design, variables: list[int], level: float) -> tuple[Field
     ), coefficients
 
 
-def _curve(
-    term: Term, kind: str, centres: np.ndarray, coefficients: np.ndarray, level: float
-) -> pd.DataFrame:
+def _curve(term: Term, kind: str, coefficients: np.ndarray, level: float) -> pd.DataFrame:
     if isinstance(term, Curve):
         low, high = term.knots[[0, -1]] if len(term.knots) else (0.0, 0.0)
         grid = np.linspace(low, high, _GRID if high > low else 1)
         index = pd.to_datetime(grid, unit="s") if kind == "time" else pd.Index(grid)
     else:
         grid, index = term.codes.astype(float), pd.Index(term.labels)
-    draws = coefficients @ (term.basis(grid) - centres).T
+    draws = coefficients @ term.basis(grid).T
     return pd.DataFrame(report.estimates("effect", draws, level), index=index.rename(term.name))

@@ -11,6 +11,8 @@ from covary._input import Schema
 from covary.selection.fit import Fit
 
 MOST_COLUMNS = 5000
+# A summary holds about this many arrays of every coefficient's draws at once.
+_COPIES = 4
 # A column adds nothing if the earlier ones leave less than this share of its variance.
 _ALIASED = 1e-10
 
@@ -25,49 +27,72 @@ class Curve:
 
     name: str
     knots: np.ndarray
-    has_missing: bool
+    missing_share: float
+    # Of the distance along the knots, from 0 to 1. None for a line or a constant.
+    spline: CubicSpline | None
+    # The mean of the basis and of its slope, over the observed values.
+    centres: np.ndarray
+    slopes: np.ndarray
 
     @classmethod
     def of(cls, name: str, values: np.ndarray, df: int) -> "Curve":
         observed = values[~np.isnan(values)]
-        if df == 1 and len(observed):
-            knots = np.unique([observed.min(), observed.max()])
-        else:
-            distinct = np.unique(observed)
-            spaced = np.linspace(0, len(distinct) - 1, min(df + 1, len(distinct)))
-            knots = distinct[spaced.round().astype(int)]
-        return cls(name, knots, 0 < len(observed) < len(values))
+        missing = 1 - len(observed) / len(values) if len(observed) else 0.0
+        knots = _knots(observed, df)
+        if len(knots) < 2:
+            return cls(name, knots, missing, None, np.zeros(1), np.zeros(1))
+        span = knots[-1] - knots[0]
+        along = (observed - knots[0]) / span
+        if len(knots) == 2:
+            return cls(name, knots, missing, None, along.mean(keepdims=True), np.full(1, 1 / span))
+        cardinal = np.eye(len(knots))[:, 1:]
+        spline = CubicSpline((knots - knots[0]) / span, cardinal, bc_type="natural")
+        centres, slopes = _means(spline, along)
+        return cls(name, knots, missing, spline, centres, slopes / span)
 
     @property
     def width(self) -> int:
-        return max(len(self.knots) - 1, 1) + self.has_missing
-
-    def _spline(self, values: np.ndarray, derivative: int = 0) -> np.ndarray:
-        if len(self.knots) < 2:
-            return np.zeros((len(values), 1))
-        span = self.knots[-1] - self.knots[0]
-        along = (values - self.knots[0]) / span
-        if len(self.knots) == 2:
-            return (np.full(len(values), 1 / span) if derivative else along)[:, None]
-        cardinal = np.eye(len(self.knots))[:, 1:]
-        spline = CubicSpline((self.knots - self.knots[0]) / span, cardinal, bc_type="natural")
-        return spline(along, derivative) / span**derivative
+        return len(self.centres) + (self.missing_share > 0)
 
     def basis(self, values: np.ndarray) -> np.ndarray:
-        missing = np.isnan(values)
-        basis = self._spline(values)
-        if missing.any():
-            # At the mean of the rest, so that the last coefficient is a contrast with them.
-            basis[missing] = basis[~missing].mean(0) if self.has_missing else 0
-        return np.column_stack([basis, missing]) if self.has_missing else basis
+        """Centred. Missing values lie at the mean, so their coefficient is a contrast with it."""
+        if len(self.knots) < 2:
+            basis = np.zeros((len(values), 1))
+        else:
+            along = (values - self.knots[0]) / (self.knots[-1] - self.knots[0])
+            basis = along[:, None] if self.spline is None else self.spline(along)
+            basis -= self.centres
+        if not self.missing_share:
+            return basis
+        basis[missing := np.isnan(values)] = 0
+        return np.column_stack([basis, missing - self.missing_share])
 
-    def effects(self, values: np.ndarray) -> tuple[list[str], np.ndarray]:
+    def effects(self) -> tuple[list[str], np.ndarray]:
         """The names of its effects, and the (effect, coefficient) matrix that gives them."""
-        observed = values[~np.isnan(values)] if len(self.knots) > 2 else np.zeros(1)
-        weights = np.zeros((1 + self.has_missing, self.width))
-        weights[0, : self.width - self.has_missing] = self._spline(observed, 1).mean(0)
-        weights[1:, -1] = 1
+        weights = np.zeros((1 + (self.missing_share > 0), self.width))
+        weights[0, : len(self.slopes)], weights[1:, -1] = self.slopes, 1
         return [self.name, f"{self.name}[missing]"][: len(weights)], weights
+
+
+def _knots(observed: np.ndarray, df: int) -> np.ndarray:
+    """Evenly spaced among the distinct values. For a curve, sorts ``observed`` in place."""
+    if not len(observed):
+        return observed
+    if df == 1:
+        return np.unique([observed.min(), observed.max()])
+    observed.sort()
+    distinct = observed[np.append(True, observed[1:] != observed[:-1])]
+    spaced = np.linspace(0, len(distinct) - 1, min(df + 1, len(distinct)))
+    return distinct[spaced.round().astype(int)]
+
+
+def _means(spline: CubicSpline, ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean value and slope over sorted points, from each piece's sums of their powers."""
+    pieces = np.split(ordered, np.searchsorted(ordered, spline.x[1:-1]))
+    steps = (piece - start for piece, start in zip(pieces, spline.x, strict=False))
+    powers = np.array([[(t * t) @ t, t @ t, t.sum(), len(t)] for t in steps]).T / len(ordered)
+    slopes = spline.c[:3] * np.array([3, 2, 1])[:, None, None]
+    return np.einsum("ij,ijk", powers, spline.c), np.einsum("ij,ijk", powers[1:], slopes)
 
 
 @dataclass(frozen=True)
@@ -77,12 +102,13 @@ class Steps:
     name: str
     codes: np.ndarray
     labels: list[str]
+    shares: np.ndarray
 
     @classmethod
     def of(cls, name: str, values: np.ndarray, levels: list) -> "Steps":
-        codes = np.unique(np.nan_to_num(values, nan=len(levels))).astype(int)
-        labels = [*map(str, levels), "missing"]
-        return cls(name, codes, [labels[code] for code in codes])
+        counts = np.bincount(np.nan_to_num(values, nan=len(levels)).astype(int))
+        codes, labels = np.flatnonzero(counts), [*map(str, levels), "missing"]
+        return cls(name, codes, [labels[code] for code in codes], counts[codes] / len(values))
 
     @property
     def width(self) -> int:
@@ -91,9 +117,10 @@ class Steps:
     def basis(self, values: np.ndarray) -> np.ndarray:
         if len(self.codes) < 2:
             return np.zeros((len(values), 1))
-        return np.nan_to_num(values, nan=self.codes[-1])[:, None] == self.codes[1:]
+        codes = np.nan_to_num(values, nan=self.codes[-1])
+        return ((self.codes[1:, None] == codes) - self.shares[1:, None]).T
 
-    def effects(self, values: np.ndarray) -> tuple[list[str], np.ndarray]:
+    def effects(self) -> tuple[list[str], np.ndarray]:
         names = [f"{self.name}[{label}]" for label in self.labels[1:]]
         return names or [self.name], np.eye(self.width)
 
@@ -109,7 +136,6 @@ class Design:
         terms: One for each variable.
         spans: Each term's columns of the basis.
         effects: For each term, what its ``effects`` gives.
-        centres: The columns' means.
         norms: The lengths of the centred columns; 1 for a constant one.
         gram: The inner products of the centred columns of length 1.
         cross: (column, draw): their inner products with the draws.
@@ -121,7 +147,6 @@ class Design:
     terms: list[Term]
     spans: list[np.ndarray]
     effects: list[tuple[list[str], np.ndarray]]
-    centres: np.ndarray
     norms: np.ndarray
     gram: np.ndarray
     cross: np.ndarray
@@ -132,22 +157,25 @@ class Design:
 
     @classmethod
     def of(cls, schema: Schema, values: np.ndarray, fit: Fit, df: int) -> "Design":
+        widest = sum(df + 1 if levels is None else len(levels) for levels in schema.levels)
+        _checks.fits_in_memory(
+            "the summary's draws", _COPIES, min(widest, MOST_COLUMNS), fit.n_draws
+        )
         terms = [
             Curve.of(name, column, df) if levels is None else Steps.of(name, column, levels)
             for name, levels, column in zip(schema.names, schema.levels, values.T, strict=True)
         ]
         spans = _spans(terms)
-        basis = _basis(terms, spans, values)
-        centres = basis.mean(0)
-        basis -= centres
-        gram = basis.T @ basis
+        width, spread = spans[-1][-1] + 1, Spread(fit.n_draws)
+        gram, cross = np.zeros((width, width)), np.zeros((width, fit.n_draws))
+        for rows, block in fit.blocks(width):
+            basis = _basis(terms, spans, values[rows])
+            gram += basis.T @ basis
+            cross += (spread.add(block) @ basis).T
         norms = np.where(np.diag(gram) > 0, np.sqrt(np.diag(gram)), 1.0)
-        cross, spread = np.zeros((len(gram), fit.n_draws)), Spread(fit.n_draws)
-        for rows, block in fit.blocks():
-            cross += (spread.add(block) @ basis[rows]).T
-        effects = [term.effects(column) for term, column in zip(terms, values.T, strict=True)]
+        effects = [term.effects() for term in terms]
         unit = (gram / norms / norms[:, None], cross / norms[:, None])
-        return cls(terms, spans, effects, centres, norms, *unit, *spread.result(), len(values))
+        return cls(terms, spans, effects, norms, *unit, *spread.result(), len(values))
 
     def project(self, variables: list[int]) -> "Projection":
         """Takes the variables' columns in order, and skips those that earlier ones determine."""
@@ -220,9 +248,7 @@ def _spans(terms: list[Term]) -> list[np.ndarray]:
 
 
 def _basis(terms: list[Term], spans: list[np.ndarray], values: np.ndarray) -> np.ndarray:
-    shape = (len(values), spans[-1][-1] + 1)
-    _checks.fits_in_memory("the summary's basis", *shape)
-    basis = np.empty(shape, order="F")
+    basis = np.empty((len(values), spans[-1][-1] + 1), order="F")
     for term, span, column in zip(terms, spans, values.T, strict=True):
         basis[:, span[0] : span[-1] + 1] = term.basis(column)
     return basis

@@ -29,9 +29,9 @@ class Fit:
     n_rows: int
     outcomes: list[str]
 
-    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
-        """All the draws, in blocks of rows that bound memory."""
-        size = max(1, _BLOCK_CELLS // (self.n_draws * len(self.outcomes)))
+    def blocks(self, width: int = 0) -> Iterator[tuple[slice, np.ndarray]]:
+        """All the draws, in blocks of rows that bound memory, with ``width`` more cells a row."""
+        size = max(1, _BLOCK_CELLS // (self.n_draws * len(self.outcomes) + width))
         for start in range(0, self.n_rows, size):
             rows = slice(start, min(start + size, self.n_rows))
             block = np.asarray(self.read(rows), dtype=float)
@@ -62,7 +62,10 @@ class Fit:
     def only(self, outcome: str | int | None) -> "Fit":
         k = self.position(outcome)
         return Fit(
-            lambda rows: self.read(rows)[:, :, [k]], self.n_draws, self.n_rows, [self.outcomes[k]]
+            lambda rows: self.read(rows)[:, :, k, None],
+            self.n_draws,
+            self.n_rows,
+            [self.outcomes[k]],
         )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from covary import _checks
 from covary._core import select
 from covary._run import Job
 
@@ -22,6 +23,8 @@ _FEWEST_ROWS = 10
 _ROWS_TO_SEE = 30_000
 _MOST_REPEATS = 16
 _FEWEST_UNITS = 100
+# A cell's value, its rank and its place in the column's order.
+_BYTES_PER_CELL = 20
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Predictors:
     """A table that the kernel sorts once in each process that uses it."""
 
     def __init__(self, values: np.ndarray, n_levels: list[int], n_threads: int) -> None:
+        _checks.fits_in_memory("the sorted columns", *values.shape, itemsize=_BYTES_PER_CELL)
         self.values, self.n_levels, self.n_threads = values, n_levels, n_threads
         self.n_rows, self.n_columns = values.shape
 

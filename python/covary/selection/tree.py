@@ -88,6 +88,8 @@ def tree_summary(
     level = _checks.number("level", level, 0, 1)
     schema, values, source = read_inputs(X, fit, variables)
     source = source.only(outcome)
+    n_leaves = min(2**limits.max_depth, len(values) // limits.min_leaf)
+    _checks.fits_in_memory("the summary's draws", 4, n_leaves, source.n_draws)
     columns = Predictors(values, schema.n_levels, 1).columns
     grown, nodes = select.Trees([columns], source.thinned(0)[0], limits).outline(Job())
     splits = _pruned({node: (j, gain) for node, j, gain in grown}, 1, limits.complexity)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from covary import _checks
-from covary._run import Job, RandomState, in_parallel, seed_from, watched
+from covary._run import Job, RandomState, in_parallel, n_threads, seed_from, watched
 from covary.selection import search as searches
 from covary.selection.fit import Variables, read_inputs
 from covary.selection.selected import Uncertainty, VariableSelection
@@ -68,17 +68,18 @@ def select_variables(
     level = _checks.number("level", level, 0, 1)
     schema, values, source = read_inputs(X, fit, variables)
     rule = _rule(search, values.shape[1], n_variables, max_variables, min_gain)
+    data = Predictors(values, schema.n_levels, n_threads(n_jobs))
     mean, draws = source.thinned(_checks.integer("n_draws", n_draws))
     scale = _scales(mean)
 
     with watched(n_jobs, 0, " subsets", progress) as job:
-        data = Predictors(values, schema.n_levels, job.n_threads)
         path = rule(scoring(data, mean / scale, job, seed))
     with watched(n_jobs, 0, " swaps", progress) as job:
         selected = path.selected() if stand_ins else []
         swaps = _stand_ins(HeldOut(data, mean / scale, job, seed), selected, schema.names)
     repeat = _Repeat(data, scoring, rule, path.subsets, seed)
-    uncertainty = repeat.on_all(draws / scale, progress) if len(draws) else None
+    draws /= scale
+    uncertainty = repeat.on_all(draws, progress) if len(draws) else None
     return VariableSelection.of(schema.names, path, held_out, swaps, uncertainty, level, scale)
 
 
