@@ -72,6 +72,11 @@ class Schema:
         """Another table in this one's coding. Columns are matched by name where both have names."""
         return by_column(self.refuse_infinite(self.encode_unchecked(data, name, owner), name))
 
+    def encode_in_place(self, data: Any, name: str = "X", owner: str = "the model") -> np.ndarray:
+        """As `encode`, but a matrix in C order stays so, which saves a copy."""
+        values = self.refuse_infinite(self.encode_unchecked(data, name, owner), name)
+        return values if values.flags.forc and values.flags.aligned else by_column(values)
+
     def refuse_infinite(self, values: np.ndarray, name: str) -> np.ndarray:
         """Coded values, read-only, once none is infinite."""
         if not surely_finite(values) and (infinite := np.isinf(values)).any():

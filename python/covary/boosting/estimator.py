@@ -201,7 +201,8 @@ class MultiBoostRegressor(TreeEffects, MultiOutputMixin, Regressor, Estimator):
     def predict(self, X: Any, n_trees: Any = None) -> np.ndarray:
         """Predictions as (row[, outcome]); a list of tree counts adds a last axis, in its order."""
         counts = self._counts(n_trees)
-        scores = trees.scores(self.models_, self._encode(X), counts, Job(n_threads(self.n_jobs)))
+        coded = self.schema_.encode_in_place(X, "X", type(self).__name__)
+        scores = trees.scores(self.models_, coded, counts, Job(n_threads(self.n_jobs)))
         values = self.loss_.unlink(
             scores[..., 0] if n_trees is None or not np.ndim(n_trees) else scores
         )
@@ -221,13 +222,17 @@ class MultiBoostRegressor(TreeEffects, MultiOutputMixin, Regressor, Estimator):
             self._count(n_trees),
             _checks.choice("scale", scale, ("outcome", "total", "raw")),
         )
-        raw = trees.influence(self.models_, count, self.schema_.names, self.outcome_names_)
-        return raw if scale == "raw" else trees.percent(raw, 0 if scale == "outcome" else None)
+        gains = trees.gains(self.models_, count)
+        if scale != "raw":
+            gains = trees.percent(gains, 0 if scale == "outcome" else None)
+        return pd.DataFrame(gains, self.schema_.names, self.outcome_names_)
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each predictor's share of the influence, averaged over the outcomes."""
-        return self.relative_influence().to_numpy().mean(axis=1) / 100
+        count = self._count(None)
+        gains = trees.gains(self.models_, count)
+        return trees.percent(gains, 0).mean(axis=1) / 100
 
     def covariance_explained(
         self, X: Any, y: Any, n_trees: int | None = None

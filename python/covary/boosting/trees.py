@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from covary import _checks
 from covary._core import boost
@@ -48,12 +47,11 @@ def scores(
     models: Sequence[BoostedTrees], X: np.ndarray, counts: list[int], job: Job
 ) -> np.ndarray:
     """The sums of trees as (row, outcome, count), for tree counts in any order."""
-    stages = sorted(set(counts))
-    if len(counts) > 1:
-        _checks.fits_in_memory("the predictions", 2, len(X), len(models), len(counts))
-    values = np.empty((len(X), len(models), len(stages)))
-    for k, model in enumerate(models):
-        values[:, k] = boost.predict_at(job, model.ensemble, model.start, X, stages)
+    outcomes = [(model.ensemble, model.start) for model in models]
+    if len(counts) == 1:
+        return boost.predict_at(job, outcomes, X, counts)
+    _checks.fits_in_memory("the predictions", 2, len(X), len(models), len(counts))
+    values = boost.predict_at(job, outcomes, X, stages := sorted(set(counts)))
     return values if stages == counts else values[:, :, np.searchsorted(stages, counts)]
 
 
@@ -67,17 +65,15 @@ def tree_counts(n_trees: object, most: int, default: int) -> list[int]:
     return [_checks.integer("n_trees", count, 0, most) for count in listed]
 
 
-def influence(
-    models: Sequence[BoostedTrees], n_trees: int, predictors: list[str], outcomes: list[str]
-) -> pd.DataFrame:
-    """The gains of each predictor's splits, summed: a row a predictor, a column an outcome."""
-    sums = [np.bincount(*model.splits(n_trees)[1:], len(predictors)) for model in models]
+def gains(models: Sequence[BoostedTrees], n_trees: int) -> np.ndarray:
+    """The gains of each predictor's splits, summed, as (predictor, outcome)."""
+    sums = np.array([np.bincount(*m.splits(n_trees)[1:], m.ensemble.n_columns) for m in models])
     if not np.isfinite(sums).all():
         raise ValueError("the trees' gains are too large to add up: rescale y or sample_weight")
-    return pd.DataFrame(np.column_stack(sums), predictors, outcomes, dtype=float)
+    return sums.T.astype(float)
 
 
-def percent(table: pd.DataFrame, axis: int | None) -> pd.DataFrame:
-    """The table scaled to sum to 100 along ``axis``, or in all. What sums to 0 stays 0."""
-    totals = table.to_numpy().sum(axis=axis)
-    return table.mul(100 / np.where(totals > 0, totals, 1.0))
+def percent(gains: np.ndarray, axis: int | None) -> np.ndarray:
+    """Gains scaled to sum to 100 along ``axis``, or in all. What sums to 0 stays 0."""
+    totals = gains.sum(axis=axis)
+    return gains * (100 / np.where(totals > 0, totals, 1.0))

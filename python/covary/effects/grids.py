@@ -44,15 +44,18 @@ class Grid:
     @classmethod
     def spanning(cls, schema: Schema, column: int, values: np.ndarray, size: int) -> "Grid":
         """Every level or value that occurs or, of over ``size`` numbers, so many quantiles."""
-        observed = np.sort(values[~np.isnan(values)])
+        ordered = np.sort(values)
+        observed = ordered[: np.searchsorted(ordered, np.nan)]
         if not len(observed):
             raise ValueError(
                 f"column {schema.names[column]!r} of X has no value to make a grid from"
             )
-        points = observed[np.append(True, observed[1:] != observed[:-1])]
-        if schema.levels[column] is None and len(points) > size:
+        is_new = np.append(True, observed[1:] != observed[:-1])
+        if schema.levels[column] is None and np.count_nonzero(is_new) > size:
             shares = np.linspace(_TAIL, 1 - _TAIL, size)
             points = np.unique(observed[(shares * len(observed)).astype(int)])
+        else:
+            points = observed[is_new]
         return cls.of_codes(schema, column, points)
 
 

@@ -69,9 +69,8 @@ def interactions(
     """
     sums, values = _read(model, X, n_trees)
     if len(values) > (size := _checks.integer("max_rows", max_rows, 1)):
-        values = np.asfortranarray(
-            values[np.random.default_rng(0).choice(len(values), size, False)]
-        )
+        values = values[np.random.default_rng(0).choice(len(values), size, False)]
+    values = np.asfortranarray(values)
     return Interactions.of(sums, model.schema_, values, level, Job(n_threads(model.n_jobs)))
 
 
@@ -89,7 +88,8 @@ def _read(model: Any, X: Any, n_trees: int | None) -> tuple[list[TreeSum], np.nd
         raise TypeError(
             f"model must be a boosting or BART model of covary, not a {type(model).__name__}"
         )
-    values = model._encode(X)
+    model._check_fitted()
+    values = model.schema_.encode_in_place(X, "X", type(model).__name__)
     if not len(values):
         raise ValueError("X must have at least one row to average over")
     sums = model._tree_sums()

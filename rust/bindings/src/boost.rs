@@ -12,7 +12,7 @@ use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray
 use pyo3::{exceptions::PyValueError, prelude::*};
 
 use crate::{
-    convert::{array, table},
+    convert::{array, strided, table},
     job::Job,
     random::Stream,
     trees::Ensemble,
@@ -148,20 +148,22 @@ fn skip(py: Python, job: Job, stream: &Stream, count: usize) -> PyResult<()> {
     })
 }
 
-/// (row, count).
+/// (row, outcome, count), from each outcome's trees and start.
 #[pyfunction]
 fn predict_at<'py>(
+    py: Python<'py>,
     job: Job,
-    trees: &Ensemble,
-    start: f64,
+    outcomes: Vec<(PyRef<Ensemble>, f64)>,
     x: Matrix<'py>,
     counts: Vec<usize>,
 ) -> PyResult<Array<'py>> {
-    let (py, x) = (x.py(), table(&x)?);
-    let cost = trees.0.n_trees() * (1 + x.n_rows() / 16);
+    let x = strided(&x)?;
+    let outcomes: Vec<_> = outcomes.iter().map(|(trees, start)| (&trees.0, *start)).collect();
+    let n_trees: usize = outcomes.iter().map(|(trees, _)| trees.n_trees()).sum();
+    let cost = n_trees * (1 + x.n_rows() / 16);
     let scores =
-        job.run_sized(py, cost, |control| boost::predict_at(&trees.0, start, x, &counts, control))?;
-    array(py, scores, &[x.n_rows(), counts.len()])
+        job.run_sized(py, cost, |control| boost::predict_at(&outcomes, x, &counts, control))?;
+    array(py, scores, &[x.n_rows(), outcomes.len(), counts.len()])
 }
 
 #[pyfunction]
@@ -184,11 +186,15 @@ fn losses<'py>(
 /// The tree and the column of each split of the first draw, in stored order.
 #[pyfunction]
 fn splits<'py>(py: Python<'py>, trees: &Ensemble) -> (Vector<'py, i64>, Vector<'py, i64>) {
-    let first = (0..trees.0.n_draws().min(1)).flat_map(|draw| trees.0.draw(draw));
-    let rules = (0..).zip(first).flat_map(|(t, tree)| {
-        tree.nodes.iter().filter_map(Node::rule).map(move |rule| (t, i64::from(rule.column)))
-    });
-    let (numbers, columns): (Vec<i64>, Vec<i64>) = rules.unzip();
+    let (mut numbers, mut columns) = (Vec::new(), Vec::new());
+    for (number, tree) in (0..).zip((0..trees.0.n_draws().min(1)).flat_map(|d| trees.0.draw(d))) {
+        for node in tree.nodes {
+            if let Node::Split { rule, .. } = node {
+                numbers.push(number);
+                columns.push(i64::from(rule.column));
+            }
+        }
+    }
     (numbers.into_pyarray(py), columns.into_pyarray(py))
 }
 
@@ -232,7 +238,7 @@ fn partial_dependence<'py>(
         *axis = Axis { column: *column, grid: grid.as_slice()? };
     }
     let background = match &background {
-        Averaged::Rows(x) => Background::Rows(table(x)?),
+        Averaged::Rows(x) => Background::Rows(strided(x)?),
         Averaged::LeafWeights(weights) => Background::LeafWeights(weights.as_slice()?),
     };
     let trees = &trees.0;

@@ -1,6 +1,9 @@
 //! Arrays and errors, between Python and the kernel.
 
-use covary_core::{Error, data::Table};
+use covary_core::{
+    Error,
+    data::{Strided, Table},
+};
 use numpy::{
     Element, IntoPyArray, PyArrayDyn, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods,
 };
@@ -32,6 +35,15 @@ pub fn table<'a>(matrix: &'a PyReadonlyArray2<f64>) -> PyResult<Table<'a>> {
         return Err(PyValueError::new_err("the kernel reads matrices in Fortran order"));
     }
     Table::new(matrix.as_slice()?, matrix.shape()[0], matrix.shape()[1]).or_raise()
+}
+
+/// Borrows a matrix in Fortran or C order.
+pub fn strided<'a>(matrix: &'a PyReadonlyArray2<f64>) -> PyResult<Strided<'a>> {
+    if matrix.is_fortran_contiguous() {
+        return table(matrix).map(Strided::from);
+    }
+    let turned = Table::new(matrix.as_slice()?, matrix.shape()[1], matrix.shape()[0]);
+    Ok(Strided::from(turned.or_raise()?).transposed())
 }
 
 /// Hands a buffer to numpy, without a copy, as a C-ordered array.

@@ -27,7 +27,7 @@ def predict_mvtb(
         raise TypeError("predict() needs newdata, by name: its second argument is n_trees")
     counts = trees.tree_counts(n_trees, fit._settings.n_trees, fit._count(None))
     scores = trees.scores(
-        fit._models, fit._schema.encode(as_table(newdata), "newdata"), counts, Job()
+        fit._models, fit._schema.encode_in_place(as_table(newdata), "newdata"), counts, Job()
     )
     return np.atleast_1d(scores.squeeze()) if _checks.flag("drop", drop) else scores
 
@@ -36,10 +36,10 @@ def predict_mvtb(
 def mvtb_ri(object: Mvtb, n_trees: int | None = None, relative: str = "col") -> pd.DataFrame:
     """Each predictor's influence: out of 100 by outcome ("col") or in all ("tot"), or else raw."""
     fit = fitted(object)
-    raw = trees.influence(fit._models, fit._count(n_trees), list(fit.xnames), list(fit.ynames))
-    return (
-        trees.percent(raw, 0 if relative == "col" else None) if relative in ("col", "tot") else raw
-    )
+    gains = trees.gains(fit._models, fit._count(n_trees))
+    if relative in ("col", "tot"):
+        gains = trees.percent(gains, 0 if relative == "col" else None)
+    return pd.DataFrame(gains, list(fit.xnames), list(fit.ynames))
 
 
 class Summary(RList):

@@ -1,5 +1,7 @@
 //! Where an ordered column may be cut.
 
+use crate::rank::Item;
+
 /// The gap between two neighbouring training values.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cut {
@@ -15,46 +17,58 @@ impl Cut {
     }
 }
 
-/// The cuts that divide a column into at most `max_bins` bins.
+/// The cuts that divide a sorted column into at most `max_bins` bins, and where each bin ends.
 ///
 /// Every gap is a cut if there is room. Otherwise the cuts are evenly spaced on a scale that is
 /// half rank and half value: ranks resolve the bulk and isolate ties, and values resolve long tails.
-pub(super) fn choose(values: &[f64], max_bins: usize) -> Vec<Cut> {
-    let mut sorted: Vec<f64> = values.iter().filter(|v| !v.is_nan()).map(|v| v + 0.0).collect();
-    sorted.sort_unstable_by(f64::total_cmp);
-    let runs = || sorted.chunk_by(|a, b| a == b);
-    let keep_all = runs().nth(max_bins).is_none();
-    let (Some(&low), Some(&high)) = (sorted.first(), sorted.last()) else {
-        return Vec::new();
+pub(super) fn choose(sorted: &[Item], max_bins: usize) -> (Vec<Cut>, Vec<u32>) {
+    let runs = || sorted.chunk_by(Item::ties_with);
+    let keep_all = max_bins >= sorted.len() || runs().nth(max_bins).is_none();
+    let (Some(low), Some(high)) = (sorted.first().map(value), sorted.last().map(value)) else {
+        return Default::default();
     };
     let per_rank = 0.5 * max_bins as f64 / sorted.len() as f64;
     let half_range = 0.5 * high - 0.5 * low;
 
-    let mut cuts = Vec::new();
+    let (mut cuts, mut ends) = (Vec::new(), Vec::new());
     let (mut n_before, mut previous) = (0, None);
     for run in runs() {
-        let rank = n_before as f64 + 0.5 * run.len() as f64;
-        let along = (0.5 * run[0] - 0.5 * low) / half_range;
+        let (here, rank) =
+            (value(&run[0]), f64::from(n_before) + 0.5 * f64::from(run.len() as u32));
+        let along = (0.5 * here - 0.5 * low) / half_range;
         let bin = ((rank * per_rank + 0.5 * max_bins as f64 * along) as usize).min(max_bins - 1);
         if let Some((below, previous_bin)) = previous
             && (keep_all || bin != previous_bin)
         {
-            cuts.push(Cut { below, above: run[0] });
+            cuts.push(Cut { below, above: here });
+            ends.push(n_before);
         }
-        n_before += run.len();
-        previous = Some((run[0], bin));
+        n_before += run.len() as u32;
+        previous = Some((here, bin));
     }
-    cuts
+    ends.push(n_before);
+    (cuts, ends)
+}
+
+/// The value that an item's key stands for.
+#[inline]
+fn value(&Item { key, .. }: &Item) -> f64 {
+    f64::from_bits(key ^ ((!key as i64 >> 63) as u64 | 1 << 63))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{rank::Sorter, run::Control};
+
+    fn choose(values: &[f64], max_bins: usize) -> Vec<Cut> {
+        super::choose(Sorter::default().sort(values, &Control::new(1)).unwrap(), max_bins).0
+    }
 
     #[test]
     fn few_values_keep_every_gap() {
-        let cuts = choose(&[2.0, f64::NAN, 0.0, -0.0, 2.0, 5.0], 255);
-        assert_eq!(cuts, [Cut { below: 0.0, above: 2.0 }, Cut { below: 2.0, above: 5.0 }]);
+        let cuts = choose(&[2.0, f64::NAN, 0.0, -0.0, 2.0, -5.0], 255);
+        assert_eq!(cuts, [Cut { below: -5.0, above: 0.0 }, Cut { below: 0.0, above: 2.0 }]);
     }
 
     #[test]

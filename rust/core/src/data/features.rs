@@ -1,7 +1,9 @@
 //! Predictors as small integer codes.
 
+use std::sync::Mutex;
+
 use super::{Cut, Table, cuts};
-use crate::{Result, ensure, error::try_filled, run::Control};
+use crate::{Result, ensure, error::try_filled, rank::Sorter, run::Control};
 
 /// The code of a missing value. Bins and levels are coded from 1.
 pub const MISSING: u32 = 0;
@@ -14,6 +16,26 @@ pub const ROW_BLOCK: usize = 256;
 pub enum Codes {
     Narrow(Vec<u8>),
     Wide(Vec<u32>),
+}
+
+impl Codes {
+    /// Padded codes for a column of so many bins, with every row missing.
+    pub fn missing(n_rows: usize, n_bins: usize) -> Result<Self> {
+        let padded = [n_rows.next_multiple_of(ROW_BLOCK)];
+        match n_bins <= usize::from(u8::MAX) {
+            true => try_filled(MISSING as u8, &padded, "a coded column").map(Self::Narrow),
+            false => try_filled(MISSING, &padded, "a coded column").map(Self::Wide),
+        }
+    }
+
+    /// Writes each (row, code).
+    #[inline]
+    pub fn set(&mut self, cells: impl Iterator<Item = (usize, u32)>) {
+        match self {
+            Self::Narrow(codes) => cells.for_each(|(row, code)| codes[row] = code as u8),
+            Self::Wide(codes) => cells.for_each(|(row, code)| codes[row] = code),
+        }
+    }
 }
 
 /// What a column's codes stand for.
@@ -33,20 +55,33 @@ pub struct Column {
 }
 
 impl Column {
-    fn new(values: &[f64], n_levels: u32, max_bins: usize) -> Result<Self> {
-        let (codes, bins) = if n_levels == 0 {
-            let cuts = cuts::choose(values, max_bins);
-            let tops: Vec<f64> = cuts.iter().map(|cut| cut.below).collect();
-            let bin = |value| tops.partition_point(|&top| top < value) as u32;
-            (encode(values, tops.len() + 1, bin)?, Bins::Ordered(cuts))
-        } else {
-            ensure!(
-                values.iter().all(|v| v.is_nan() || (0.0..f64::from(n_levels)).contains(v)),
-                "a categorical column holds a value outside its {n_levels} levels"
-            );
-            (encode(values, n_levels as usize, |value| value as u32)?, Bins::Levels(n_levels))
-        };
-        Ok(Self { codes, bins, has_missing: values.iter().any(|v| v.is_nan()) })
+    fn ordered(
+        values: &[f64],
+        max_bins: usize,
+        sorter: &mut Sorter,
+        control: &Control,
+    ) -> Result<Self> {
+        let sorted = &*sorter.sort(values, control)?;
+        let (cuts, ends) = cuts::choose(sorted, max_bins);
+        let (mut codes, mut start) = (Codes::missing(values.len(), cuts.len() + 1)?, 0);
+        for (code, end) in (1..).zip(ends) {
+            let members = &sorted[std::mem::replace(&mut start, end) as usize..end as usize];
+            codes.set(members.iter().map(|item| (item.row as usize, code)));
+        }
+        Ok(Self { codes, bins: Bins::Ordered(cuts), has_missing: sorted.len() < values.len() })
+    }
+
+    fn categorical(values: &[f64], n_levels: u32) -> Result<Self> {
+        ensure!(
+            values.iter().all(|v| v.is_nan() || (0.0..f64::from(n_levels)).contains(v)),
+            "a categorical column holds a value outside its {n_levels} levels"
+        );
+        let mut codes = Codes::missing(values.len(), n_levels as usize)?;
+        codes.set(
+            values.iter().map(|&v| if v.is_nan() { MISSING } else { v as u32 + 1 }).enumerate(),
+        );
+        let has_missing = values.iter().any(|v| v.is_nan());
+        Ok(Self { codes, bins: Bins::Levels(n_levels), has_missing })
     }
 
     /// The largest code: the number of bins or levels.
@@ -66,17 +101,19 @@ impl Column {
     }
 }
 
-fn encode(values: &[f64], n_bins: usize, bin: impl Fn(f64) -> u32) -> Result<Codes> {
-    fn collect<T: Clone + Default>(codes: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
-        let padded = codes.len().next_multiple_of(ROW_BLOCK);
-        let mut out = try_filled(T::default(), &[padded], "a coded column")?;
-        out.iter_mut().zip(codes).for_each(|(out, code)| *out = code);
-        Ok(out)
-    }
-    let codes = values.iter().map(|&v| if v.is_nan() { MISSING } else { bin(v) + 1 });
-    Ok(match n_bins <= usize::from(u8::MAX) {
-        true => Codes::Narrow(collect(codes.map(|code| code as u8))?),
-        false => Codes::Wide(collect(codes)?),
+/// Runs `task` on each column number, in parallel. A thread's columns share one sorter's buffers.
+pub(crate) fn with_sorters<T: Send>(
+    n_columns: usize,
+    control: &Control,
+    task: impl Fn(usize, &mut Sorter) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let idle = Mutex::new(Vec::new());
+    let idle = || idle.lock().expect("nothing panics under this lock");
+    control.map(0..n_columns, |column| {
+        let mut sorter = idle().pop().unwrap_or_default();
+        let result = task(column, &mut sorter);
+        idle().push(sorter);
+        result
     })
 }
 
@@ -92,8 +129,9 @@ impl Features {
     pub fn new(table: Table, n_levels: &[u32], max_bins: usize, control: &Control) -> Result<Self> {
         ensure!(n_levels.len() == table.n_columns(), "n_levels must have one entry per column");
         ensure!(max_bins >= 2, "max_bins must be at least 2");
-        let columns = control.map(0..table.n_columns(), |column| {
-            Column::new(table.column(column), n_levels[column], max_bins)
+        let columns = with_sorters(table.n_columns(), control, |j, sorter| match n_levels[j] {
+            0 => Column::ordered(table.column(j), max_bins, sorter, control),
+            n_levels => Column::categorical(table.column(j), n_levels),
         })?;
         Ok(Self { n_rows: table.n_rows(), columns })
     }

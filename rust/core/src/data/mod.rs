@@ -2,8 +2,11 @@
 
 mod cuts;
 mod features;
+mod strided;
 mod table;
 
 pub use cuts::Cut;
+pub(crate) use features::with_sorters;
 pub use features::{Bins, Codes, Column, Features, MISSING, ROW_BLOCK};
+pub use strided::Strided;
 pub use table::Table;

@@ -5,7 +5,7 @@ use crate::{Result, ensure};
 /// Column-major values. NaN is missing, and a categorical column holds level numbers from 0.
 #[derive(Clone, Copy, Debug)]
 pub struct Table<'a> {
-    values: &'a [f64],
+    pub(super) values: &'a [f64],
     n_rows: usize,
     n_columns: usize,
 }

@@ -1,17 +1,21 @@
 //! How the predictors that are not being varied are averaged over.
 
+use smallvec::SmallVec;
+
+use super::coded::Coded;
 use crate::{
     Result,
-    data::Table,
+    data::Strided,
     ensure,
-    simd::Masks,
-    tree::{Ensemble, Node, Router, Tree},
+    run::Control,
+    simd::{Halves, Masks, Simd},
+    tree::{Ensemble, Node, Tree},
 };
 
 #[derive(Clone, Copy, Debug)]
 pub enum Background<'a> {
     /// These rows, each with its other predictors as they are.
-    Rows(Table<'a>),
+    Rows(Strided<'a>),
     /// gbm's walk, given the training weight of each leaf of each shape: a split sends its left and
     /// right branches their shares of the weight, and its missing branch none.
     LeafWeights(&'a [f64]),
@@ -19,17 +23,23 @@ pub enum Background<'a> {
 
 /// A background that is ready to give leaves their shares.
 pub(super) enum Shares<'a> {
-    Rows(Box<Router<'a>>),
+    Rows(Coded),
     LeafWeights(Vec<&'a [f64]>),
 }
 
 impl<'a> Background<'a> {
-    pub(super) fn prepare(self, trees: &Ensemble) -> Result<Shares<'a>> {
+    /// The columns that are `varied` in every use need no preparing.
+    pub(super) fn prepare(
+        self,
+        trees: &Ensemble,
+        varied: &[u32],
+        control: &Control,
+    ) -> Result<Shares<'a>> {
         match self {
             Self::Rows(table) => {
                 trees.check_table(table)?;
                 ensure!(table.n_rows() > 0, "X must have at least one row to average over");
-                Ok(Shares::Rows(Box::new(Router::new(table, 0..table.n_rows()))))
+                Coded::new(trees, table, varied, control).map(Shares::Rows)
             }
             Self::LeafWeights(mut weights) => {
                 let n_leaves = |shape| trees.shape(shape).len().div_ceil(2);
@@ -44,35 +54,43 @@ impl<'a> Background<'a> {
 }
 
 impl Shares<'_> {
+    /// Room for [`Self::of_leaves`] to work in.
+    pub fn masks(&self) -> Masks {
+        Masks::new(Simd::best(), if let Self::Rows(coded) = self { coded.n_rows } else { 0 })
+    }
+
     /// For each leaf, the share of the background that no split keeps from it, where splits on
     /// the `varied` columns let everything through on both sides.
-    pub fn of_leaves(&mut self, tree: &Tree, varied: [u32; 2]) -> Vec<f64> {
+    pub fn of_leaves(&self, masks: &mut Masks, tree: &Tree, varied: [u32; 2]) -> Vec<f64> {
         match self {
-            Self::Rows(router) => by_rows(router, tree.nodes, varied),
+            Self::Rows(coded) => by_rows(coded, masks, tree.nodes, varied),
             Self::LeafWeights(all) => by_weights(all[tree.shape as usize], tree.nodes, varied),
         }
     }
 }
 
-fn by_rows(router: &mut Router, nodes: &[Node], varied: [u32; 2]) -> Vec<f64> {
-    let n_rows = router.masks.n_rows() as u32;
-    let (mut pending, mut made, mut shares) = (vec![(Masks::ALL, n_rows)], Vec::new(), Vec::new());
+fn by_rows(coded: &Coded, masks: &mut Masks, nodes: &[Node], varied: [u32; 2]) -> Vec<f64> {
+    let (n_rows, mut shares) = (coded.n_rows as u32, Vec::with_capacity(nodes.len().div_ceil(2)));
+    // Each set of rows, its size, and whether this is its last use.
+    let mut pending = SmallVec::<[_; 16]>::from_elem((Masks::ALL, n_rows, true), 1);
     for node in nodes {
-        let Some((rows, count)) = pending.pop() else { break };
+        let Some((rows, count, is_last)) = pending.pop() else { break };
         match node {
             Node::Leaf { .. } => shares.push(f64::from(count) / f64::from(n_rows)),
             Node::Split { rule, .. } if varied.contains(&rule.column) => {
-                pending.extend([(rows, count); 2])
+                pending.extend([(rows, count, is_last), (rows, count, false)]);
+                continue;
             }
             Node::Split { rule, .. } => {
-                let halves = router.split(rows, rule);
-                pending
-                    .extend([(halves.right, count - halves.n_left), (halves.left, halves.n_left)]);
-                made.extend([halves.left, halves.right]);
+                let Halves { left, right, n_left } = coded.split(masks, rows, rule);
+                pending.push((right, count - n_left, true));
+                pending.push((left, n_left, true));
             }
         }
+        if is_last {
+            masks.release(rows);
+        }
     }
-    made.into_iter().for_each(|mask| router.masks.release(mask));
     shares
 }
 

@@ -10,7 +10,7 @@ use crate::{
     Result, ensure,
     error::try_filled,
     run::Control,
-    simd::Simd,
+    simd::{Masks, Simd},
     tree::{Ensemble, Node, Rule, Tree},
 };
 
@@ -130,18 +130,20 @@ fn add_where(out: &mut [f64], points: &[bool], value: f64) {
 /// Adds up trees' dependence on two axes.
 pub(super) struct Surface<'a> {
     axes: [Axis<'a>; 2],
-    shares: Shares<'a>,
+    shares: &'a Shares<'a>,
+    masks: Masks,
     known: HashMap<u32, Range<usize>>,
     rectangles: Rectangles,
 }
 
 impl<'a> Surface<'a> {
-    pub fn new(trees: &Ensemble, axes: [Axis<'a>; 2], background: Background<'a>) -> Result<Self> {
+    pub fn new(axes: [Axis<'a>; 2], shares: &'a Shares<'a>) -> Result<Self> {
         ensure!(axes[0].column != axes[1].column, "the two predictors must differ");
         ensure!(axes.iter().all(|axis| !axis.grid.is_empty()), "a grid needs at least one point");
         Ok(Self {
             axes,
-            shares: background.prepare(trees)?,
+            shares,
+            masks: shares.masks(),
             known: HashMap::new(),
             rectangles: Rectangles::default(),
         })
@@ -161,7 +163,8 @@ impl<'a> Surface<'a> {
         for tree in trees {
             control.check()?;
             let range = self.known.entry(tree.shape).or_insert_with(|| {
-                let shares = self.shares.of_leaves(&tree, axes.map(|axis| axis.column));
+                let shares =
+                    self.shares.of_leaves(&mut self.masks, &tree, axes.map(|axis| axis.column));
                 self.rectangles.push(tree.nodes, axes, &shares)
             });
             let (rectangles, dim) = (&self.rectangles, tree.values.len() / tree.n_leaves());
@@ -202,7 +205,8 @@ pub fn partial_dependence(
     background: Background,
     control: &Control,
 ) -> Result<Vec<f64>> {
-    let mut surface = Surface::new(trees, axes, background)?;
+    let shares = background.prepare(trees, &axes.map(|axis| axis.column), control)?;
+    let mut surface = Surface::new(axes, &shares)?;
     let shape = [trees.n_draws(), trees.dim(), axes[0].grid.len(), axes[1].grid.len()];
     let mut out = try_filled(0.0, &shape, "the partial dependence")?;
     for (draw, out) in out.chunks_exact_mut(shape[1..].iter().product()).enumerate() {

@@ -1,6 +1,7 @@
 //! What a sum of trees says of one predictor or a pair: partial dependence and interactions.
 
 mod background;
+mod coded;
 mod dependence;
 mod interaction;
 

@@ -42,9 +42,16 @@ impl Add for Counted {
 }
 
 impl Sums for Counted {
+    type Count = f32;
+
     #[inline(always)]
-    fn count(&self) -> f64 {
-        self.0.into()
+    fn count(&self) -> f32 {
+        self.0
+    }
+
+    #[inline(always)]
+    fn holds_rows(&self) -> bool {
+        self.0.to_bits() != 0
     }
 }
 
@@ -92,7 +99,7 @@ impl NodeData<'_> {
         let counted = |(count, &bin): (&Quad, &Quad)| Counted(count.0[0], bin);
         let of_code = |&code: &u32| counted((&counts[code as usize], &bins[code as usize]));
         let start = if missing_left { of_code(&MISSING) } else { Counted::default() };
-        let (n_rows, min_rows) = (self.count.into(), self.prior.min_leaf as usize);
+        let (n_rows, min_rows) = (self.count as f32, self.prior.min_leaf as f32);
         let visit = |position, left: Counted, is_cut| visit(position, left.1, is_cut);
         match self.has_levels(candidate) {
             true => scan(order.codes.iter().map(of_code), start, n_rows, min_rows, visit),

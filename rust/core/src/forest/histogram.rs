@@ -73,7 +73,7 @@ impl<'a> Tallier<'a> {
             &self.rows
         };
         for (stats, plane) in self.planes.iter().zip(histogram.chunks_mut(self.layout.n_bins())) {
-            let stats = &stats[..self.every_row.len()];
+            let stats = stats.as_slice();
             self.layout.fill(plane, rows, move |row| stats[row]);
         }
         histogram

@@ -14,7 +14,7 @@ mod sums;
 mod tests;
 
 pub use histogram::{Layout, subtract};
-pub use partition::{Partition, stable_partition};
+pub use partition::{Partition, lopsided_partition, stable_partition};
 pub use scan::{LevelOrder, last_before, occupied, scan};
 pub use split::{CodeTest, Split};
 pub use sums::{Moments, Sums};

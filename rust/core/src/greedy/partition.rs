@@ -73,6 +73,28 @@ impl Partition {
     }
 }
 
+/// As [`stable_partition`], but quicker if nearly all go left, and then a branch is foreseen.
+#[inline]
+pub fn lopsided_partition<T: Copy>(
+    items: &mut [T],
+    spare: &mut [T],
+    mut goes_left: impl FnMut(T) -> bool,
+) -> usize {
+    let mut n_left = 0;
+    for position in 0..items.len() {
+        let item = items[position];
+        if goes_left(item) {
+            items[n_left] = item;
+            n_left += 1;
+        } else {
+            spare[position - n_left] = item;
+        }
+    }
+    let right = &mut items[n_left..];
+    right.copy_from_slice(&spare[..right.len()]);
+    n_left
+}
+
 /// Moves the items that go left to the front, keeping each side's order, and counts them.
 /// `spare` is at least as long as `items`.
 #[inline]

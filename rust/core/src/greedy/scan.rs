@@ -12,19 +12,21 @@ use crate::{data::MISSING, rank::key_of};
 pub fn scan<S: Sums>(
     bins: impl IntoIterator<Item = S>,
     start: S,
-    n_rows: f64,
-    min_rows: usize,
+    n_rows: S::Count,
+    min_rows: S::Count,
     mut visit: impl FnMut(usize, S, bool),
 ) {
-    let fewest = min_rows.max(1) as f64;
-    let (most, mut left) = (n_rows - fewest, start);
-    for (position, bin) in bins.into_iter().enumerate() {
+    let (most, mut left) = (n_rows - min_rows, start);
+    let mut bins = bins.into_iter().enumerate();
+    while left.count() < min_rows {
+        let Some((_, bin)) = bins.next() else { return };
+        left = left + bin;
+    }
+    for (position, bin) in bins {
         if left.count() > most {
             break;
         }
-        if left.count() >= fewest {
-            visit(position, left, bin.count() > 0.0);
-        }
+        visit(position, left, bin.holds_rows());
         left = left + bin;
     }
 }
@@ -32,7 +34,7 @@ pub fn scan<S: Sums>(
 /// The observed codes that hold rows, from a column's bins, the missing one first.
 #[inline(always)]
 pub fn occupied<S: Sums>(bins: &[S]) -> impl DoubleEndedIterator<Item = u32> {
-    (1..bins.len() as u32).filter(|&code| bins[code as usize].count() > 0.0)
+    (1..bins.len() as u32).filter(|&code| bins[code as usize].holds_rows())
 }
 
 /// The last observed code before `next` that holds rows, or [`MISSING`].

@@ -4,13 +4,20 @@ use std::ops::{Add, Sub};
 
 /// The default is the sum over no rows.
 pub trait Sums: Copy + Default + Add<Output = Self> {
+    type Count: Copy + Default + PartialOrd + Sub<Output = Self::Count>;
+
     /// The number of rows.
-    fn count(&self) -> f64;
+    fn count(&self) -> Self::Count;
+
+    #[inline(always)]
+    fn holds_rows(&self) -> bool {
+        self.count() > Self::Count::default()
+    }
 }
 
 /// `N` sums of the caller's choosing, which add in one instruction. The first counts the rows.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(align(16))]
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
 pub struct Moments<const N: usize, T = f64>(pub [T; N]);
 
 impl<const N: usize, T: Copy + Default> Default for Moments<N, T> {
@@ -40,9 +47,14 @@ impl<const N: usize, T: Copy + Sub<Output = T>> Sub for Moments<N, T> {
     }
 }
 
-impl<const N: usize, T: Copy + Default + Add<Output = T> + Into<f64>> Sums for Moments<N, T> {
+impl<const N: usize, T> Sums for Moments<N, T>
+where
+    T: Copy + Default + PartialOrd + Add<Output = T> + Sub<Output = T>,
+{
+    type Count = T;
+
     #[inline(always)]
-    fn count(&self) -> f64 {
-        self.0[0].into()
+    fn count(&self) -> T {
+        self.0[0]
     }
 }

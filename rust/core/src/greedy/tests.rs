@@ -21,7 +21,7 @@ fn cuts(index: usize, kind: &Bins, bins: &[Moments<2>], n_rows: u32) -> Vec<(Spl
     let mut cuts = Vec::new();
     for start in [Moments::default()].into_iter().chain(Some(bins[0]).filter(|b| b.count() > 0.0)) {
         let sorted = order.codes.iter().map(|&code| bins[code as usize]);
-        scan(sorted, start, n_rows.into(), 1, |position, left, _| {
+        scan(sorted, start, n_rows.into(), 1.0, |position, left, _| {
             let next = order.codes[position];
             let test = match kind {
                 Bins::Levels(_) => order.first(position),

@@ -13,7 +13,7 @@ mod xi;
 
 pub use matrix::{Measure, correlation, dependence};
 pub use nearest::nearest;
-pub(crate) use sort::key_of;
+pub(crate) use sort::{Item, Sorter, key_of};
 pub use ties::{Grouping, Ranking, Scale, Ties};
 pub use xi::Xi;
 

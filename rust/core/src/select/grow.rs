@@ -5,19 +5,14 @@ use std::{cmp::Reverse, ops::Range};
 use smallvec::SmallVec;
 
 use super::{
+    divide::{Divider, Sides},
     family::Family,
-    ranked::Entry,
+    ranked::{Coded, Entry},
     scan::{Cut, Route, Scanner},
     tally::{Fork, Place, Tally},
     target::{Moments, Target},
 };
-use crate::{
-    Result,
-    data::MISSING,
-    error::try_filled,
-    greedy::{Partition, stable_partition},
-    run::Control,
-};
+use crate::{Result, error::try_filled, run::Control};
 
 /// Where a tree stops growing.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +45,6 @@ impl Lane {
 struct Node {
     place: Place,
     moments: Moments,
-    trained: Range<usize>,
     routed: Range<usize>,
     lanes: Range<usize>,
 }
@@ -68,11 +62,12 @@ pub(super) struct Grower<'a> {
     control: &'a Control,
     scanner: Scanner<'a>,
     least_spread: f64,
-    rows: Rows,
+    divider: Divider,
+    /// The rows that are handed to the tally at the leaves, which stay in order in a node.
+    routed: Vec<u32>,
     /// Stacks, which grow on the way down and shrink on the way up.
     lanes: Vec<Lane>,
     entries: Vec<Entry>,
-    spare_entries: Vec<Entry>,
 }
 
 impl<'a> Grower<'a> {
@@ -91,10 +86,10 @@ impl<'a> Grower<'a> {
             control,
             scanner: Scanner::new(target, limits),
             least_spread: 0.0,
-            rows: Rows { goes_low: vec![false; n_rows], ..Rows::default() },
+            divider: Divider::new(n_rows),
+            routed: Vec::new(),
             lanes: Vec::new(),
             entries: try_filled(Entry::default(), &[n_entries], "the sorted columns")?,
-            spare_entries: vec![Entry::default(); n_rows],
         })
     }
 
@@ -106,12 +101,12 @@ impl<'a> Grower<'a> {
         tally: &mut impl Tally,
     ) -> Result<()> {
         self.lay_lanes(trains)?;
-        let trained = self.rows.trained.reset(rows_where(trains, true));
+        self.routed.clear();
+        self.routed.extend(routed);
         let root = Node {
             place: Place::default(),
-            moments: self.target.moments(self.rows.trained.rows(&trained)),
-            trained,
-            routed: self.rows.routed.reset(routed),
+            moments: self.target.moments(&Vec::from_iter(rows_where(trains, true))),
+            routed: 0..self.routed.len(),
             lanes: 0..self.lanes.len(),
         };
         // The lower bound keeps rounding from splitting a constant node.
@@ -123,15 +118,20 @@ impl<'a> Grower<'a> {
     fn lay_lanes(&mut self, trains: &[bool]) -> Result<()> {
         self.lanes.clear();
         self.entries.clear();
+        let mut kept = [Entry::default(); 256];
         for (column, ranked) in (0..).zip(&self.family.columns) {
             self.control.check()?;
-            let mut len = 0;
-            for &entry in &ranked.order {
-                self.spare_entries[len] = entry;
-                len += usize::from(trains[entry.row as usize]);
+            let start = self.entries.len();
+            for rows in ranked.order.chunks(kept.len()) {
+                let mut n_kept = 0;
+                for &Coded { row, code } in rows {
+                    kept[n_kept] = Entry { row, code, value: self.target.get(row, 0) as i32 };
+                    n_kept += usize::from(trains[row as usize]);
+                }
+                self.entries.extend_from_slice(&kept[..n_kept]);
             }
-            self.lanes.push(Lane { column, start: self.entries.len(), len, cut: Cut::default() });
-            self.entries.extend_from_slice(&self.spare_entries[..len]);
+            let len = self.entries.len() - start;
+            self.lanes.push(Lane { column, start, len, cut: Cut::default() });
         }
         Ok(())
     }
@@ -144,27 +144,33 @@ impl<'a> Grower<'a> {
 
     fn descend(&mut self, node: &Node, subsets: &mut [u32], tally: &mut impl Tally) -> Result<()> {
         if !self.may_split(node) {
-            tally.leaf(node.place, subsets, self.rows.routed.rows(&node.routed));
+            tally.leaf(node.place, subsets, &self.routed[node.routed.clone()]);
             return Ok(());
         }
         let lanes = self.scan(node)?;
         let mut groups = self.group(lanes.clone(), subsets);
         let n_split = groups.last().map_or(0, |group| group.members.end);
         if n_split < subsets.len() {
-            tally.leaf(node.place, &subsets[n_split..], self.rows.routed.rows(&node.routed));
+            tally.leaf(node.place, &subsets[n_split..], &self.routed[node.routed.clone()]);
         }
-        // The last group may reorder the node's entries; the others work on copies.
+        // The last group may reorder the node's entries and rows; the others work on copies.
         groups.sort_unstable_by_key(|group| group.members.len());
         for (i, group) in groups.iter().enumerate() {
-            let tops = (self.lanes.len(), self.entries.len());
+            let tops = (self.lanes.len(), self.entries.len(), self.routed.len());
             let members = &mut subsets[group.members.clone()];
-            let mut children = self.split_rows(node, &group.lane);
+            let mut routed = node.routed.clone();
+            if i + 1 < groups.len() {
+                self.routed.extend_from_within(routed);
+                routed = tops.2..self.routed.len();
+            }
+            let (mut children, position) = self.split_rows(node, routed, &group.lane);
             if children.iter().any(|child| self.may_split(child)) {
                 self.keep_lanes(lanes.clone(), members);
                 if i + 1 < groups.len() {
                     self.copy_lanes(tops.0);
                 }
-                [children[0].lanes, children[1].lanes] = self.split_lanes(tops.0)?;
+                [children[0].lanes, children[1].lanes] =
+                    self.split_lanes(tops.0, position.map(|at| (group.lane.column, at)))?;
             }
             let sides = [&children[0].moments, &children[1].moments];
             let Lane { column, cut: Cut { trust, .. }, .. } = group.lane;
@@ -174,6 +180,7 @@ impl<'a> Grower<'a> {
             tally.join(node.place, members);
             self.lanes.truncate(tops.0);
             self.entries.truncate(tops.1);
+            self.routed.truncate(tops.2);
         }
         Ok(())
     }
@@ -213,28 +220,28 @@ impl<'a> Grower<'a> {
         groups
     }
 
-    /// Divides the node's rows by a lane's cut.
-    fn split_rows(&mut self, node: &Node, lane: &Lane) -> [Node; 2] {
-        let column = self.family.columns[lane.column as usize];
-        let (rows, entries) = (&mut self.rows, &self.entries[lane.span()]);
-        let (trained, routed) = match self.scanner.route(&node.moments, column, entries, lane.cut) {
-            Route::Above { code, missing_high: false } => {
-                rows.divide(node, &column.codes, |c| c <= code)
-            }
-            Route::Above { code, .. } => {
-                rows.divide(node, &column.codes, |c| (c <= code) & (c != MISSING))
-            }
-            Route::Levels { in_smaller, smaller_is_high } => {
-                rows.divide(node, &column.codes, |c| in_smaller[c as usize] != smaller_is_high)
-            }
-        };
-        [0, 1].map(|side| Node {
+    /// Divides the node's rows by a lane's cut. If the lane is ordered, also says where it parts.
+    fn split_rows(
+        &mut self,
+        node: &Node,
+        routed: Range<usize>,
+        lane: &Lane,
+    ) -> ([Node; 2], Option<usize>) {
+        let (column, entries) =
+            (self.family.columns[lane.column as usize], &self.entries[lane.span()]);
+        let route = self.scanner.route(&node.moments, column, entries, lane.cut);
+        let [low, high] =
+            self.divider.start((self.target, &node.moments), (column, entries), &route);
+        let routed = self.divider.rows(&mut self.routed, routed, &column.codes, &route);
+        let child = |side: usize, moments| Node {
             place: Place { depth: node.place.depth + 1, side },
-            moments: self.target.moments(rows.trained.rows(&trained[side])),
-            trained: trained[side].clone(),
+            moments,
             routed: routed[side].clone(),
             lanes: 0..0,
-        })
+        };
+        let position =
+            if let Route::Above { position, .. } = route { Some(position) } else { None };
+        ([child(0, low), child(1, high)], position)
     }
 
     /// Pushes the lanes that any of `subsets` uses.
@@ -256,46 +263,23 @@ impl<'a> Grower<'a> {
     }
 
     /// Divides each lane from `first` on in two, and returns the low lanes and the high ones.
-    fn split_lanes(&mut self, first: usize) -> Result<Sides> {
+    /// The lane of the column that `parted` names is in two already, at that position.
+    fn split_lanes(&mut self, first: usize, parted: Option<(u32, usize)>) -> Result<Sides> {
         let middle = self.lanes.len();
         for i in first..middle {
             self.control.check()?;
-            let (lane, goes_low) = (self.lanes[i], &self.rows.goes_low[..]);
-            let entries = &mut self.entries[lane.span()];
-            let n_low =
-                stable_partition(entries, &mut self.spare_entries, |e| goes_low[e.row as usize]);
-            self.lanes[i].len = n_low;
-            self.lanes.push(Lane { start: lane.start + n_low, len: lane.len - n_low, ..lane });
+            let lane = self.lanes[i];
+            let sides = match parted {
+                Some((column, at)) if column == lane.column => {
+                    [lane.start + at..lane.start + lane.len, lane.start..lane.start + at]
+                }
+                _ => self.divider.entries(&mut self.entries, lane.span()),
+            };
+            let [low, high] = sides.map(|side| Lane { start: side.start, len: side.len(), ..lane });
+            self.lanes[i] = low;
+            self.lanes.push(high);
         }
         Ok([first..middle, middle..self.lanes.len()])
-    }
-}
-
-#[derive(Default)]
-struct Rows {
-    /// The rows that choose the splits, and the rows that are handed to the tally at the leaves.
-    trained: Partition,
-    routed: Partition,
-    /// Each training row's side in the latest split.
-    goes_low: Vec<bool>,
-}
-
-type Sides = [Range<usize>; 2];
-
-impl Rows {
-    fn divide(
-        &mut self,
-        node: &Node,
-        codes: &[u32],
-        is_low: impl Fn(u32) -> bool,
-    ) -> (Sides, Sides) {
-        let goes_low = &mut self.goes_low[..];
-        let trained = self.trained.split_by(&node.trained, |row| {
-            let low = is_low(codes[row]);
-            goes_low[row] = low;
-            low
-        });
-        (trained, self.routed.split_by(&node.routed, |row| is_low(codes[row])))
     }
 }
 

@@ -5,11 +5,13 @@
 //! only at a node where they split on different columns. A tally reads the trees as they grow, and
 //! none is stored.
 
+mod divide;
 mod family;
 mod grow;
 mod ranked;
 mod scan;
 mod score;
+mod sweep;
 mod tally;
 mod target;
 #[cfg(test)]

@@ -3,17 +3,26 @@
 use super::Units;
 use crate::{
     Result,
-    data::{Bins, Column, Features, MISSING, Table},
+    data::{MISSING, Table, with_sorters},
     ensure,
     error::try_filled,
     random::Rng,
+    rank::Item,
     run::Control,
 };
 
 #[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Coded {
+    pub row: u32,
+    pub code: u32,
+}
+
+/// A coded row of a growing tree. It carries its first outcome, which a sweep then reads in order.
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Entry {
     pub row: u32,
     pub code: u32,
+    pub value: i32,
 }
 
 /// Rank codes, and the rows in descending order of them.
@@ -21,7 +30,7 @@ pub(super) struct Entry {
 pub struct Ranked {
     pub(super) codes: Vec<u32>,
     /// Leaves out the rows at `floor`, whose sums follow from the rest: an indicator costs only its ones.
-    pub(super) order: Vec<Entry>,
+    pub(super) order: Vec<Coded>,
     /// The lowest code, which is [`MISSING`] if any value is.
     pub(super) floor: u32,
     pub(super) n_bins: u32,
@@ -32,18 +41,24 @@ impl Ranked {
     /// Sorts every column of a table. `n_levels` is 0 for an ordered column.
     pub fn columns(table: Table, n_levels: &[u32], control: &Control) -> Result<Vec<Self>> {
         ensure!(n_levels.len() == table.n_columns(), "n_levels must have one entry per column");
-        // Coded one at a time, because exact cut tables are larger than the data and not needed here.
-        control.map(0..table.n_columns(), |j| {
-            let alone = Table::new(table.column(j), table.n_rows(), 1)?;
-            let features = Features::new(alone, &n_levels[j..=j], usize::MAX, control)?;
-            Self::of(&features.columns()[0], table.n_rows())
+        with_sorters(table.n_columns(), control, |j, sorter| {
+            Self::of(sorter.sort(table.column(j), control)?, table.n_rows(), n_levels[j] > 0)
         })
     }
 
-    fn of(column: &Column, n_rows: usize) -> Result<Self> {
+    /// From the observed rows, by rising value.
+    fn of(sorted: &[Item], n_rows: usize, is_categorical: bool) -> Result<Self> {
         let mut codes = try_filled(MISSING, &[n_rows], "a ranked column")?;
-        codes.iter_mut().enumerate().for_each(|(row, code)| *code = column.code(row));
-        Self::sort(codes, column.n_bins(), matches!(column.bins, Bins::Levels(_)))
+        let floor = if sorted.len() < n_rows { MISSING } else { 1 };
+        let n_floor = sorted.partition_point(|item| floor != MISSING && item.ties_with(&sorted[0]));
+        sorted[..n_floor].iter().for_each(|item| codes[item.row as usize] = floor);
+        let mut order = try_filled(Coded::default(), &[sorted.len() - n_floor], "a ranked column")?;
+        let (mut code, mut previous) = (floor, None);
+        for (entry, &Item { key, row }) in order.iter_mut().rev().zip(&sorted[n_floor..]) {
+            code += u32::from(previous.replace(key) != Some(key));
+            (*entry, codes[row as usize]) = (Coded { row, code }, code);
+        }
+        Ok(Self { codes, order, floor, n_bins: code, is_categorical })
     }
 
     /// A counting sort.
@@ -55,9 +70,9 @@ impl Ranked {
         for slot in next[floor as usize + 1..].iter_mut().rev() {
             n_above += std::mem::replace(slot, n_above);
         }
-        let mut order = try_filled(Entry::default(), &[n_above as usize], "a ranked column")?;
+        let mut order = try_filled(Coded::default(), &[n_above as usize], "a ranked column")?;
         for (row, &code) in (0..).zip(&codes).filter(|&(_, &code)| code != floor) {
-            order[next[code as usize] as usize] = Entry { row, code };
+            order[next[code as usize] as usize] = Coded { row, code };
             next[code as usize] += 1;
         }
         Ok(Self { codes, order, floor, n_bins, is_categorical })

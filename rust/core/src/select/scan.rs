@@ -1,10 +1,9 @@
 //! The best split of one node on one column, from the node's rows in that column's order.
 
-use std::hint::select_unpredictable;
-
 use super::{
     Limits,
     ranked::{Entry, Ranked},
+    sweep::{Blocks, Sweep, merit_of, weight},
     target::{Moments, PerOutcome, Target},
 };
 use crate::{
@@ -26,12 +25,6 @@ pub(super) struct Cut {
 }
 
 impl Cut {
-    /// Non-negative floats sort as their bits do, and integers compare without branches.
-    #[inline]
-    fn merit(gain: f64) -> u64 {
-        gain.to_bits() + 1
-    }
-
     fn or(self, other: Self) -> Self {
         if other.merit > self.merit { other } else { self }
     }
@@ -39,15 +32,22 @@ impl Cut {
 
 /// Which codes go to the high side.
 pub(super) enum Route<'a> {
-    Above {
-        code: u32,
-        missing_high: bool,
-    },
+    /// Of the node's entries, those before `position`.
+    Above { position: usize, code: u32, missing_high: bool },
     /// Levels that the node never saw go with its larger side.
-    Levels {
-        in_smaller: &'a [bool],
-        smaller_is_high: bool,
-    },
+    Levels { in_smaller: &'a [bool], smaller_is_high: bool },
+}
+
+impl Route<'_> {
+    #[inline(always)]
+    pub fn is_high(&self, of: u32) -> bool {
+        match *self {
+            Self::Above { code, missing_high, .. } => of > code || (missing_high && of == MISSING),
+            Self::Levels { in_smaller, smaller_is_high } => {
+                in_smaller[of as usize] == smaller_is_high
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -63,11 +63,11 @@ pub(super) struct Scanner<'a> {
     min_leaf: usize,
     level_penalty: f64,
     reciprocals: Vec<f64>,
-    /// The node's size, spread and means, and 1/i + 1/(n - i), which turns a squared sum into a gain.
+    /// The node's size, spread and means.
     n: usize,
     spread: f64,
     centre: PerOutcome<i64>,
-    weights: Vec<f64>,
+    blocks: Blocks,
     /// By rising code, and their positions by falling mean.
     levels: Vec<Level>,
     order: LevelOrder,
@@ -88,7 +88,7 @@ impl<'a> Scanner<'a> {
             n: 0,
             spread: 0.0,
             centre: PerOutcome::new(),
-            weights: Vec::new(),
+            blocks: Blocks::default(),
             levels: Vec::new(),
             order: LevelOrder::default(),
             level_sums: Vec::new(),
@@ -98,15 +98,8 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Turns to a node of at least twice `min_leaf` rows, to scan its columns.
+    /// Turns to a node of at least twice `min_leaf` rows.
     pub fn visit(&mut self, node: &Moments) {
-        self.focus(node);
-        let reciprocals = &self.reciprocals[..=node.n];
-        self.weights.clear();
-        self.weights.extend(reciprocals.iter().zip(reciprocals.iter().rev()).map(|(a, b)| a + b));
-    }
-
-    fn focus(&mut self, node: &Moments) {
         (self.n, self.spread) = (node.n, node.spread);
         self.centre.clear();
         self.centre.extend(node.means.iter().map(|&mean| mean as i64));
@@ -123,17 +116,13 @@ impl<'a> Scanner<'a> {
         if column.is_categorical {
             return self.best_levels(column, entries);
         }
-        let cut = match self.centre[..] {
-            [centre] => self.sweep(entries, &[centre], &mut [0], 0),
-            _ => self.sweep(entries, &self.centre, &mut self.zeros(), 0),
-        };
+        let mut sums = self.zeros();
+        let cut = self.sweep(entries, &mut sums, 0);
         if column.floor != MISSING || entries.len() == self.n {
             return cut;
         }
-        let mut missing: PerOutcome<i64> =
-            (0..self.target.dim).map(|k| -self.centred_sum(entries, k)).collect();
-        let other = self.sweep(entries, &self.centre, &mut missing, self.n - entries.len());
-        cut.or(Cut { variant: 1, ..other })
+        (0..self.target.dim).for_each(|k| sums[k] = -self.centred_sum(entries, k));
+        cut.or(Cut { variant: 1, ..self.sweep(entries, &mut sums, self.n - entries.len()) })
     }
 
     fn zeros(&self) -> PerOutcome<i64> {
@@ -141,47 +130,32 @@ impl<'a> Scanner<'a> {
     }
 
     fn centred_sum(&self, entries: &[Entry], outcome: usize) -> i64 {
-        let sum: i64 = entries.iter().map(|entry| self.target.get(entry.row, outcome)).sum();
+        let sum: i64 = match outcome {
+            0 => entries.iter().map(|entry| i64::from(entry.value)).sum(),
+            _ => entries.iter().map(|entry| self.target.get(entry.row, outcome)).sum(),
+        };
         sum - entries.len() as i64 * self.centre[outcome]
     }
 
-    /// Moves the entries one by one to a high side that starts with `n_start` rows and `sums`.
-    ///
-    /// Inlined, so that with one outcome the inner loop vanishes and its sum stays in a register.
-    #[inline(always)]
-    fn sweep(&self, entries: &[Entry], centre: &[i64], sums: &mut [i64], n_start: usize) -> Cut {
+    /// The best cut as the entries move to a high side that starts with `n_start` rows and `sums`.
+    fn sweep(&mut self, entries: &[Entry], sums: &mut [i64], n_start: usize) -> Cut {
         let first = self.min_leaf.saturating_sub(n_start).max(1);
         let last = (self.n - self.min_leaf).saturating_sub(n_start).min(entries.len());
         if first > last {
             return Cut::default();
         }
-        let (values, dim) = (&self.target.values[..], sums.len());
-        let mut take = |entry: &Entry| {
-            let mut squares = -0.0;
-            for k in 0..dim {
-                sums[k] += i64::from(values[entry.row as usize * dim + k]) - centre[k];
-                squares += sums[k] as f64 * sums[k] as f64;
-            }
-            squares
+        let (values, reciprocals) = (&self.target.values[..], &self.reciprocals[..=self.n]);
+        let sweep = Sweep { entries, values, reciprocals, n_start, centre: &self.centre };
+        // With one outcome the inner loops vanish, and the sum stays in a register.
+        let (merit, position) = match (&self.centre[..], &*sums) {
+            (&[centre], &[sum]) => Sweep { centre: &[centre], ..sweep }.best(
+                first..=last,
+                &mut [sum],
+                &mut self.blocks,
+            ),
+            _ => sweep.best(first..=last, sums, &mut self.blocks),
         };
-        for entry in &entries[..first - 1] {
-            take(entry);
-        }
-        let (mut best, mut position) = (0, 0);
-        let pairs = entries[first - 1..].iter().zip(&entries[first..]);
-        let weights = &self.weights[n_start + first..=n_start + last];
-        for (i, ((entry, next), weight)) in pairs.zip(weights).enumerate() {
-            let merit = Cut::merit(take(entry) * weight);
-            let merit = select_unpredictable(entry.code != next.code, merit, 0);
-            position = select_unpredictable(merit > best, i, position);
-            best = best.max(merit);
-        }
-        let cut = Cut { merit: best, trust: 1.0, position: (first + position) as u32, variant: 0 };
-        if last < entries.len() {
-            return cut;
-        }
-        let merit = Cut::merit(take(&entries[last - 1]) * self.weights[n_start + last]);
-        cut.or(Cut { merit, position: last as u32, ..cut })
+        Cut { merit, trust: 1.0, position: position as u32, variant: 0 }
     }
 
     /// Tries the levels in the order of each outcome's means, which for one outcome is exhaustive.
@@ -206,13 +180,14 @@ impl<'a> Scanner<'a> {
                     bins,
                     Default::default(),
                     self.n as f64,
-                    self.min_leaf,
+                    self.min_leaf as f64,
                     |position, high, _| {
                         let [count, sum] = high.0;
                         self.squares[position] += sum * sum;
                         if outcome + 1 == dim {
-                            let gain = self.squares[position] * self.weights[count as usize];
-                            let merit = Cut::merit(gain * f64::from(trust));
+                            let gain = self.squares[position]
+                                * weight(&self.reciprocals[..=self.n], count as usize);
+                            let merit = merit_of(gain * f64::from(trust));
                             best =
                                 best.or(Cut { merit, trust, position: position as u32, variant });
                         }
@@ -281,7 +256,7 @@ impl<'a> Scanner<'a> {
         cut: Cut,
     ) -> Route<'_> {
         if column.is_categorical {
-            self.focus(node);
+            self.visit(node);
             return self.route_levels(column, entries, cut);
         }
         let position = cut.position as usize;
@@ -290,7 +265,7 @@ impl<'a> Scanner<'a> {
             if below == MISSING { below } else { below.midpoint(entries[position - 1].code) };
         let saw_missing = column.floor == MISSING && entries.len() < node.n;
         let missing_high = if saw_missing { cut.variant == 1 } else { 2 * position > node.n };
-        Route::Above { code, missing_high }
+        Route::Above { position, code, missing_high }
     }
 
     fn route_levels(&mut self, column: &Ranked, entries: &[Entry], cut: Cut) -> Route<'_> {

@@ -12,6 +12,8 @@ use crate::{Result, ensure, random::stream, run::Control};
 const DEEPEST: usize = 62;
 /// A family holds at most about this many rows times subsets times outcomes, which bounds its memory.
 const FAMILY_CELLS: usize = 1 << 22;
+/// However many the rows, it may hold this many subsets times outcomes, or it would share too little.
+const FAMILY_WIDTH: usize = 16;
 
 /// Random divisions of the rows in two. A tree grown on either half predicts the other.
 #[derive(Clone, Copy, Debug)]
@@ -99,7 +101,8 @@ impl<'a> Surrogate<'a> {
     ) -> Result<Vec<f64>> {
         let known = subsets.iter().flatten().all(|&column| (column as usize) < self.columns.len());
         ensure!(known, "a subset names a column that does not exist");
-        let largest = (FAMILY_CELLS / self.target.values.len()).max(4);
+        let largest = (FAMILY_CELLS / self.target.n_rows()).max(FAMILY_WIDTH) / self.target.dim;
+        let largest = largest.max(4);
         let n_families = subsets.len().div_ceil(largest).next_multiple_of(control.n_threads());
         let size = subsets.len().div_ceil(n_families.max(1)).max(1);
         let scores = control.map(subsets.chunks(size), |subsets| {

@@ -49,22 +49,13 @@ impl Target {
     }
 
     pub(super) fn moments(&self, rows: &[u32]) -> Moments {
-        let mut moments = Moments { n: rows.len(), means: PerOutcome::new(), spread: 0.0 };
-        for outcome in 0..self.dim {
-            let (mut sum, mut squares) = (0, 0_u128);
-            for &row in rows {
-                let value = self.get(row, outcome);
-                sum += value;
-                squares += u128::from((value * value) as u64);
-            }
-            let mean = sum as f64 / rows.len().max(1) as f64;
-            // In two parts, because converting 128 bits at once is a slow library call.
-            let squares =
-                (squares >> 32) as i64 as f64 * 2_f64.powi(32) + f64::from(squares as u32);
-            moments.spread += (squares - mean * sum as f64).max(0.0);
-            moments.means.push(mean);
-        }
-        moments
+        let mut squares = 0;
+        let sum = |outcome| {
+            let values = rows.iter().map(|&row| self.get(row, outcome));
+            values.inspect(|value| squares += u128::from((value * value) as u64)).sum()
+        };
+        let sums = (0..self.dim).map(sum).collect();
+        Moments::new(rows.len(), sums, squares)
     }
 }
 
@@ -74,4 +65,23 @@ pub(super) struct Moments {
     pub means: PerOutcome<f64>,
     /// The sum of squares about the means, over all outcomes.
     pub spread: f64,
+    sums: PerOutcome<i64>,
+    squares: u128,
+}
+
+impl Moments {
+    fn new(n: usize, sums: PerOutcome<i64>, squares: u128) -> Self {
+        let means: PerOutcome<f64> = sums.iter().map(|&sum| sum as f64 / n.max(1) as f64).collect();
+        // In two parts, because converting 128 bits at once is a slow library call.
+        let total = (squares >> 32) as i64 as f64 * 2_f64.powi(32) + f64::from(squares as u32);
+        let spread =
+            means.iter().zip(&sums).fold(total, |rest, (mean, &sum)| rest - mean * sum as f64);
+        Self { n, means, spread: spread.max(0.0), sums, squares }
+    }
+
+    /// Of these rows without those of `part`.
+    pub fn without(&self, part: &Self) -> Self {
+        let sums = self.sums.iter().zip(&part.sums).map(|(all, part)| all - part).collect();
+        Self::new(self.n - part.n, sums, self.squares - part.squares)
+    }
 }

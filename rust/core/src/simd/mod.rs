@@ -9,6 +9,7 @@ mod lanes;
 mod masks;
 mod math;
 mod network;
+mod screen;
 mod split;
 mod stream;
 #[cfg(test)]
@@ -22,6 +23,7 @@ pub use blocks::Blocks;
 pub use masks::{Mask, Masks};
 pub use math::{exp, ln, rough_ln};
 pub use network::Network;
+pub use screen::Screen;
 pub use split::Halves;
 pub use stream::{Add, Multiply, Operation};
 

@@ -8,5 +8,5 @@ mod rule;
 
 pub use ensemble::{Ensemble, Node, Tree};
 pub use flat::Flat;
-pub(crate) use predict::{FEW_ROWS, Router};
+pub(crate) use predict::Router;
 pub use rule::{LevelSet, Rule, Test};

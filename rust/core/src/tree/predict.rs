@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::{Ensemble, Node, Rule, Tree};
 use crate::{
     Result,
-    data::{ROW_BLOCK, Table},
+    data::{ROW_BLOCK, Strided, Table},
     ensure,
     error::try_filled,
     run::Control,
@@ -20,11 +20,11 @@ const DRAWS_PER_TASK: usize = 128;
 /// So many trees' masks stay in the cache together.
 const TREES_PER_GROUP: usize = 256;
 /// Fewer rows than this walk down the trees one by one.
-pub(crate) const FEW_ROWS: usize = 6;
+const FEW_ROWS: usize = 6;
 
 /// Sends a block of rows down trees.
 pub(crate) struct Router<'a> {
-    table: Table<'a>,
+    table: Strided<'a>,
     rows: Range<usize>,
     /// Padded copies of the columns that splits have asked for.
     columns: Vec<Vec<f64>>,
@@ -33,7 +33,8 @@ pub(crate) struct Router<'a> {
 }
 
 impl<'a> Router<'a> {
-    pub fn new(table: Table<'a>, rows: Range<usize>) -> Self {
+    pub fn new(table: impl Into<Strided<'a>>, rows: Range<usize>) -> Self {
+        let table = table.into();
         let (columns, masks) =
             (vec![Vec::new(); table.n_columns()], Masks::new(Simd::best(), rows.len()));
         Self { table, rows, columns, pending: Vec::new(), masks }
@@ -49,7 +50,7 @@ impl<'a> Router<'a> {
         let (column, n_padded) = (rule.column as usize, self.n_padded());
         let values = &mut self.columns[column];
         if values.is_empty() {
-            values.extend_from_slice(&self.table.column(column)[self.rows.clone()]);
+            self.table.read(self.rows.clone(), column, values);
             values.resize(n_padded, 0.0);
         }
         self.masks.split_values(rows, values, rule)
@@ -100,8 +101,8 @@ pub(super) fn tasks<T>(out: &mut [T], n_rows: usize, width: usize) -> Vec<Task<'
 }
 
 impl Ensemble {
-    pub(crate) fn check_table(&self, table: Table) -> Result<()> {
-        let (found, expected) = (table.n_columns(), self.n_columns());
+    pub(crate) fn check_table<'a>(&self, table: impl Into<Strided<'a>>) -> Result<()> {
+        let (found, expected) = (table.into().n_columns(), self.n_columns());
         ensure!(
             found == expected,
             "X has {found} columns, but the trees were fitted on {expected}"

@@ -32,7 +32,7 @@ pub fn covariance_explained(
     let (n, q) = (table.n_rows(), outcomes.len());
     ensure!(n >= 2, "a covariance needs at least two rows");
     ensure!((y.n_rows(), y.n_columns()) == (n, q), "y must have {n} rows and {q} columns");
-    outcomes.iter().try_for_each(|trees| check(trees, table, n_trees))?;
+    outcomes.iter().try_for_each(|trees| check(trees, table.into(), n_trees))?;
     let mut draws: Vec<_> = outcomes.iter().map(|trees| trees.draw(0)).collect();
     let mut trees = Vec::new();
     (0..n_trees).for_each(|_| trees.extend(draws.iter_mut().filter_map(Iterator::next)));

@@ -2,7 +2,12 @@
 
 use std::ops::Range;
 
-use super::{Loss, Outcome, Settings, binned::Binned, grow::Grower};
+use super::{
+    Loss, Outcome, Settings,
+    binned::Binned,
+    grow::Grower,
+    loss::{Working, sum_of},
+};
 use crate::{
     Error, Result,
     data::Features,
@@ -88,10 +93,11 @@ impl<'a> Booster<'a> {
                 bag_size,
                 &mut uniform,
             );
-            let descents = &state.descents[..];
-            let weights = outcome.weights.filter(|_| N > 2);
-            let of_row =
-                move |row: usize| Moments::of_row(descents[row], weights.map_or(1.0, |w| w[row]));
+            let descents = &state.rows.descents[..];
+            let weights = outcome.weights;
+            let of_row = move |row: usize| {
+                Moments::of_row(descents[row], weights.filter(|_| N > 2).map_or(1.0, |w| w[row]))
+            };
             grower.grow(roots, of_row, control)?;
             self.add_tree(&mut grower, &mut state);
             grower.sketch.store(&mut fitted)?;
@@ -107,7 +113,7 @@ impl<'a> Booster<'a> {
             let rows = grower.partitions[0].rows(&leaf.ranges[0]);
             let step = || match (loss, state.outcome.weights) {
                 (Loss::Squared, None) => leaf.sums.mean(),
-                _ => loss.step(state.outcome, &state.scores, &state.descents, rows),
+                _ => loss.step(state.outcome, &state.rows, rows),
             };
             let enough = leaf.sums.count() >= min_rows as f64 || leaf.node == 0;
             grower.sketch.set_leaf(
@@ -155,21 +161,22 @@ struct State<'a> {
     loss: Loss,
     outcome: Outcome<'a>,
     total_weight: f64,
-    scores: Vec<f64>,
-    descents: Vec<f64>,
+    rows: Working,
 }
 
 impl<'a> State<'a> {
     fn new(loss: Loss, outcome: Outcome<'a>, start: f64) -> Result<Self> {
-        let scores = try_filled(start, &[outcome.y.len()], "the scores")?;
+        let n_scores = if loss == Loss::Squared { 0 } else { outcome.y.len() };
+        let scores = try_filled(start, &[n_scores], "the scores")?;
         let descents = outcome.y.iter().map(|y| y - start).collect();
-        Ok(Self { loss, outcome, total_weight: outcome.total_weight(), scores, descents })
+        let rows = Working { curvatures: scores.clone(), scores, descents };
+        Ok(Self { loss, outcome, total_weight: outcome.total_weight(), rows })
     }
 
     fn add(&mut self, rows: &[u32], value: f64) {
         let (column, change) = match self.loss {
-            Loss::Squared => (&mut self.descents[..], -value),
-            _ => (&mut self.scores[..], value),
+            Loss::Squared => (&mut self.rows.descents[..], -value),
+            _ => (&mut self.rows.scores[..], value),
         };
         rows.iter().for_each(|&row| column[row as usize] += change);
     }
@@ -177,18 +184,11 @@ impl<'a> State<'a> {
     /// Brings the working response up to date, and returns the mean loss.
     fn refresh(&mut self) -> Result<f64> {
         let total = match (self.loss, self.outcome.weights) {
-            (Loss::Squared, None) => sum_of_squares(&self.descents),
+            (Loss::Squared, None) => sum_of(&self.rows.descents, |r| r * r),
             (Loss::Squared, Some(weights)) => {
-                self.descents.iter().zip(weights).map(|(r, w)| w * r * r).sum()
+                self.rows.descents.iter().zip(weights).map(|(r, w)| w * r * r).sum()
             }
-            (loss, _) => {
-                for ((descent, &y), &score) in
-                    self.descents.iter_mut().zip(self.outcome.y).zip(&self.scores)
-                {
-                    *descent = loss.descent(y, score);
-                }
-                loss.total(self.outcome, &self.scores)
-            }
+            (loss, _) => loss.refresh(self.outcome, &mut self.rows),
         };
         match total.is_finite() {
             true => Ok(total / self.total_weight),
@@ -197,12 +197,4 @@ impl<'a> State<'a> {
             )),
         }
     }
-}
-
-fn sum_of_squares(values: &[f64]) -> f64 {
-    let (blocks, tail) = values.as_chunks::<16>();
-    let lanes = blocks
-        .iter()
-        .fold([0.0; 16], |sums, block| std::array::from_fn(|i| sums[i] + block[i] * block[i]));
-    lanes.iter().sum::<f64>() + tail.iter().map(|value| value * value).sum::<f64>()
 }

@@ -14,6 +14,7 @@ use crate::{
     error::try_filled,
     greedy::{CodeTest, Moments, Partition, Split, Sums, subtract},
     run::Control,
+    simd::Simd,
     tree::{LevelSet, Rule, Test},
 };
 
@@ -156,10 +157,15 @@ impl<'a, const N: usize> Grower<'a, N> {
         root.fill(Moments::default());
         for leaf in &self.leaves {
             let value = self.sketch.value(leaf.node);
-            for (into, &(mut bin)) in root.iter_mut().zip(&leaf.histogram) {
-                bin.0[1] -= value * bin.weight();
-                *into = *into + bin;
-            }
+            Simd::best().vectorise(
+                #[inline(always)]
+                || {
+                    for (into, &(mut bin)) in root.iter_mut().zip(&leaf.histogram) {
+                        bin.0[1] -= value * bin.weight();
+                        *into = *into + bin;
+                    }
+                },
+            );
         }
         Ok(root)
     }

@@ -7,7 +7,7 @@ use super::{
     leader::{Leader, Pool},
     search::View,
 };
-use crate::greedy::Moments;
+use crate::greedy::{Moments, Sums};
 
 /// The leaf's rows inside one coarse bin, summed by code.
 #[derive(Default)]
@@ -26,14 +26,23 @@ impl<const N: usize> Inside<N> {
         leaf: View<N, impl Fn(usize) -> Moments<N> + Copy>,
         leader: &mut Leader<N>,
     ) {
-        let (mean, mut after, mut bar) = (pool.total.mean(), pool.start, leader.bar(pool));
+        let (mean, weight, fewest) = (pool.total.mean(), pool.total.weight(), leader.min_rows);
+        let (mut after, mut bar) = (pool.start, leader.bar(pool));
         for (position, &bin) in bins.iter().enumerate().skip(1) {
             let before = after;
             after = before + bin;
-            if !leader.in_reach(bar, mean, pool, before, bin, bin.absolute()) {
+            // However the rows are ordered, the centred sum stays within `reach` of zero.
+            let middle = before.centred(mean) + 0.5 * bin.centred(mean);
+            let reach = middle.abs() + 0.5 * (bin.absolute() + (mean * bin.weight()).abs());
+            let [low, high] = [before, after].map(|left| left.weight() * (weight - left.weight()));
+            let needed = bar * if low < high { low } else { high };
+            if reach * reach < needed
+                || !bin.holds_rows()
+                || after.count() <= fewest
+                || before.count() + fewest > pool.total.count()
+            {
                 continue;
             }
-            let needed = bar * leader.least_product(pool, before, after);
             let all = grouped.members(position);
             if all[0].0 == all[all.len() - 1].0 {
                 leader.judge(pool, before, &[bin], |_| all[0].0);

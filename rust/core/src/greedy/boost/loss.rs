@@ -1,6 +1,13 @@
 //! What boosting minimises. A score is a prediction on the scale of the trees' sum.
 
-use super::Outcome;
+use super::{
+    Outcome,
+    location::{cross, median, student_location},
+};
+use crate::simd::{self, Simd};
+
+/// So many rows' losses are found, and then summed.
+const BATCH: usize = 256;
 
 /// Scores on a log scale that would be infinite stop here.
 const LOG_LIMIT: f64 = 19.0;
@@ -23,45 +30,111 @@ pub enum Loss {
     Hinge,
 }
 
+/// A loss at one row.
+#[derive(Clone, Copy, Default)]
+struct Point {
+    /// Never negative.
+    value: f64,
+    /// The working response that a tree is fitted to: the loss's downward slope, up to a factor.
+    descent: f64,
+    /// What a Newton step divides by, for a loss that takes one.
+    curvature: f64,
+}
+
+/// Each row's score, and its [`Point`]'s descent and curvature.
+pub(super) struct Working {
+    pub scores: Vec<f64>,
+    pub descents: Vec<f64>,
+    pub curvatures: Vec<f64>,
+}
+
 impl Loss {
-    /// The loss of one row: never negative.
+    /// Has no call and no branch on the data, so that loops over it vectorise.
     #[inline(always)]
-    fn value(self, y: f64, score: f64) -> f64 {
-        let (residual, margin) = (y - score, (2.0 * y - 1.0) * score);
-        match self {
-            Self::Squared => residual * residual,
-            Self::Absolute => residual.abs(),
-            Self::Quantile(level) => (level * residual).max((level - 1.0) * residual),
-            Self::Student(dof) => (residual * residual / dof).ln_1p(),
-            Self::Poisson if y > 0.0 => 2.0 * (y * (y.ln() - score - 1.0) + score.exp()),
-            Self::Poisson => 2.0 * score.exp(),
-            Self::Logistic => 2.0 * ((-margin.abs()).exp().ln_1p() - margin.min(0.0)),
-            Self::Exponential => (-margin).exp(),
-            Self::Hinge if margin < -1.0 => -4.0 * margin,
-            Self::Hinge => (1.0 - margin).max(0.0).powi(2),
-        }
+    fn at(self, y: f64, score: f64) -> Point {
+        let (residual, sign) = (y - score, 2.0 * y - 1.0);
+        let (square, margin) = (residual * residual, sign * score);
+        let (value, descent, curvature) = match self {
+            Self::Squared => (square, residual, 1.0),
+            Self::Absolute => (residual.abs(), if residual > 0.0 { 1.0 } else { -1.0 }, 0.0),
+            Self::Quantile(level) => {
+                let slope = if residual > 0.0 { level } else { level - 1.0 };
+                (slope * residual, slope, 0.0)
+            }
+            Self::Student(dof) => (ln_1p(square / dof), 2.0 * residual / (dof + square), 0.0),
+            Self::Poisson => {
+                let mean = exp(score);
+                ((2.0 * (y * (simd::ln(y) - score - 1.0) + mean)).abs(), y - mean, mean)
+            }
+            Self::Logistic => {
+                let odds = exp(-score.abs());
+                let likelier = 1.0 / (1.0 + odds);
+                let chance = if score < 0.0 { odds * likelier } else { likelier };
+                (2.0 * (ln_1p(odds) - margin.min(0.0)), y - chance, chance * (1.0 - chance))
+            }
+            Self::Exponential => (exp(-margin), -sign * exp(-margin), exp(-margin)),
+            Self::Hinge => {
+                let short = (1.0 - margin).clamp(0.0, 2.0);
+                let value = if margin < -1.0 { -4.0 * margin } else { short * short };
+                (value, 2.0 * sign * short, if short > 0.0 { 2.0 } else { 0.0 })
+            }
+        };
+        Point { value, descent, curvature }
     }
 
     /// The weighted sum of the rows' losses.
     pub(super) fn total(self, outcome: Outcome, scores: &[f64]) -> f64 {
-        let rows = outcome.y.iter().zip(scores).enumerate();
-        rows.map(|(row, (&y, &score))| outcome.weight(row) * self.value(y, score)).sum()
+        let [mut descents, mut curvatures] = [[0.0; BATCH]; 2];
+        let batch = |first| self.batch(outcome, first, scores, &mut descents, &mut curvatures);
+        (0..scores.len()).step_by(BATCH).map(batch).sum()
     }
 
-    /// The working response that a tree is fitted to: the loss's downward slope, up to a factor.
-    #[inline(always)]
-    pub(super) fn descent(self, y: f64, score: f64) -> f64 {
-        let (residual, sign) = (y - score, 2.0 * y - 1.0);
-        match self {
-            Self::Squared => residual,
-            Self::Absolute => 2.0 * f64::from(residual > 0.0) - 1.0,
-            Self::Quantile(level) => level - f64::from(residual <= 0.0),
-            Self::Student(dof) => 2.0 * residual / (dof + residual * residual),
-            Self::Poisson => y - score.exp(),
-            Self::Logistic => y - 1.0 / (1.0 + (-score).exp()),
-            Self::Exponential => -sign * (-sign * score).exp(),
-            Self::Hinge => 2.0 * sign * (1.0 - sign * score).clamp(0.0, 2.0),
+    /// The same, and brings the descents and curvatures up to date.
+    pub(super) fn refresh(self, outcome: Outcome, rows: &mut Working) -> f64 {
+        let Working { scores, descents, curvatures } = rows;
+        let batch = |first| {
+            self.batch(outcome, first, scores, &mut descents[first..], &mut curvatures[first..])
+        };
+        (0..scores.len()).step_by(BATCH).map(batch).sum()
+    }
+
+    fn batch(
+        self,
+        outcome: Outcome,
+        first: usize,
+        scores: &[f64],
+        descents: &mut [f64],
+        curvatures: &mut [f64],
+    ) -> f64 {
+        let mut values = [0.0; BATCH];
+        let rows = outcome.y[first..].iter().zip(&scores[first..]);
+        let cells = values.iter_mut().zip(descents).zip(curvatures).zip(rows);
+        // One loop for each loss.
+        macro_rules! fill {
+            ($loss:expr) => {
+                for (((value, descent), curvature), (&y, &score)) in cells {
+                    Point { value: *value, descent: *descent, curvature: *curvature } =
+                        $loss.at(y, score);
+                }
+            };
         }
+        Simd::best().vectorise(
+            #[inline(always)]
+            || match self {
+                Self::Squared => fill!(Self::Squared),
+                Self::Absolute => fill!(Self::Absolute),
+                Self::Quantile(level) => fill!(Self::Quantile(level)),
+                Self::Student(dof) => fill!(Self::Student(dof)),
+                Self::Poisson => fill!(Self::Poisson),
+                Self::Logistic => fill!(Self::Logistic),
+                Self::Exponential => fill!(Self::Exponential),
+                Self::Hinge => fill!(Self::Hinge),
+            },
+        );
+        if let Some(weights) = outcome.weights {
+            values.iter_mut().zip(&weights[first..]).for_each(|(value, weight)| *value *= weight);
+        }
+        sum_of(&values, |value| value)
     }
 
     /// The best constant score.
@@ -82,28 +155,19 @@ impl Loss {
     }
 
     /// What a leaf adds to its rows' scores, before shrinkage: the best constant, or a Newton step.
-    pub(super) fn step(
-        self,
-        outcome: Outcome,
-        scores: &[f64],
-        descents: &[f64],
-        rows: &[u32],
-    ) -> f64 {
-        let rows = rows.iter().map(|&row| row as usize);
-        let each = rows.map(|i| (outcome.y[i], scores[i], descents[i], outcome.weight(i)));
+    pub(super) fn step(self, outcome: Outcome, all: &Working, rows: &[u32]) -> f64 {
+        let rows = rows.iter().map(|&row| (row as usize, outcome.weight(row as usize)));
+        let over_curvature =
+            |top: &[f64]| ratio(rows.clone().map(|(i, w)| (w * top[i], w * all.curvatures[i])));
         match self {
-            Self::Squared => ratio(each.map(|(_, _, z, w)| (w * z, w))),
+            Self::Squared => ratio(rows.map(|(i, w)| (w * all.descents[i], w))),
             Self::Absolute | Self::Quantile(_) | Self::Student(_) => {
-                self.locate(each.map(|(y, score, _, w)| (y - score, w)).collect())
+                self.locate(rows.map(|(i, w)| (outcome.y[i] - all.scores[i], w)).collect())
             }
-            Self::Poisson => {
-                let change = ratio(each.map(|(y, score, _, w)| (w * y, w * score.exp())));
-                change.ln().clamp(-LOG_LIMIT, LOG_LIMIT)
-            }
-            Self::Logistic => ratio(each.map(|(y, _, z, w)| (w * z, w * (y - z) * (1.0 - y + z))))
-                .clamp(-LOG_LIMIT, LOG_LIMIT),
-            Self::Exponential => ratio(each.map(|(_, _, z, w)| (-w * z, w * z.abs()))),
-            Self::Hinge => ratio(each.map(|(_, _, z, w)| (w * z, 2.0 * w * f64::from(z != 0.0)))),
+            Self::Poisson => over_curvature(outcome.y).ln().clamp(-LOG_LIMIT, LOG_LIMIT),
+            Self::Logistic => over_curvature(&all.descents).clamp(-LOG_LIMIT, LOG_LIMIT),
+            Self::Exponential => -over_curvature(&all.descents),
+            Self::Hinge => over_curvature(&all.descents),
         }
     }
 
@@ -120,62 +184,30 @@ impl Loss {
     }
 }
 
+#[inline(always)]
+fn exp(x: f64) -> f64 {
+    if x < 709.0 { simd::exp(x) } else { f64::INFINITY }
+}
+
+/// The second term restores what adding one has rounded away.
+#[inline(always)]
+fn ln_1p(x: f64) -> f64 {
+    let sum = 1.0 + x;
+    simd::ln(sum) + (x - (sum - 1.0)) * (1.0 / sum)
+}
+
+/// The sum of a function of the values, in lanes so that it vectorises.
+#[inline(always)]
+pub(super) fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (blocks, tail) = values.as_chunks::<16>();
+    let lanes = blocks
+        .iter()
+        .fold([0.0; 16], |sums, block| std::array::from_fn(|i| sums[i] + term(block[i])));
+    lanes.iter().sum::<f64>() + tail.iter().map(|&value| term(value)).sum::<f64>()
+}
+
 /// The sum of the first members over that of the second, or 0 if that is 0.
-fn ratio(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
+pub(super) fn ratio(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
     let (top, bottom) = pairs.fold((0.0, 0.0), |sum, pair| (sum.0 + pair.0, sum.1 + pair.1));
     if bottom > 0.0 { top / bottom } else { 0.0 }
-}
-
-fn weight(sample: &[(f64, f64)]) -> f64 {
-    sample.iter().map(|pair| pair.1).sum()
-}
-
-/// Partly sorts a sample, and returns where its cumulative weight first exceeds the share `level`.
-fn cross(sample: &mut [(f64, f64)], level: f64) -> usize {
-    let (mut range, mut total) = (0..sample.len(), weight(sample));
-    let (mut wanted, mut n_guesses) = (level * total, 0);
-    while range.len() > 1 {
-        // Even weights are done in two guesses; halving bounds the cost of any others.
-        n_guesses += 1;
-        let share = if n_guesses <= 2 { wanted / total } else { 0.5 };
-        let middle = ((share * range.len() as f64) as usize).clamp(1, range.len() - 1);
-        let part = &mut sample[range.clone()];
-        part.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));
-        let (below, at) = (weight(&part[..middle]), part[middle].1);
-        if below > wanted {
-            (range.end, total) = (range.start + middle, below);
-        } else if below + at > wanted {
-            return range.start + middle;
-        } else {
-            (range.start, total, wanted) = (range.start + middle, total - below, wanted - below);
-        }
-    }
-    range.start
-}
-
-/// Where the weight divides evenly between two values, the median is midway.
-fn median(sample: &mut [(f64, f64)]) -> f64 {
-    let position = cross(sample, 0.5 - 1e-12);
-    let (low, high) = sample.split_at(position + 1);
-    match weight(low) > weight(high) * (1.0 + 1e-11) {
-        true => low[position].0,
-        false => 0.5 * (low[position].0 + high.iter().map(|pair| pair.0).fold(f64::MAX, f64::min)),
-    }
-}
-
-/// The M-estimate, reweighted from the median, with the scale fixed by the median deviation.
-fn student_location(sample: &mut [(f64, f64)], dof: f64) -> f64 {
-    const TOLERANCE: f64 = 1e-8;
-    let mut centre = median(sample);
-    let mut deviations: Vec<_> = sample.iter().map(|&(v, w)| ((v - centre).abs(), w)).collect();
-    let scale = (1.4826 * median(&mut deviations)).max(TOLERANCE);
-    for _ in 0..50 {
-        let weight = |v: f64, w: f64| w / (dof + ((v - centre) / scale).powi(2));
-        let next = ratio(sample.iter().map(|&(v, w)| (weight(v, w) * v, weight(v, w))));
-        let moved = (next - std::mem::replace(&mut centre, next)).abs();
-        if moved <= TOLERANCE * next.abs().max(1.0) {
-            break;
-        }
-    }
-    centre
 }

@@ -6,6 +6,7 @@ mod fit;
 mod grow;
 mod inside;
 mod leader;
+mod location;
 mod loss;
 mod search;
 mod sketch;

@@ -1,5 +1,7 @@
 //! The best split of one leaf, from its histogram.
 
+use smallvec::SmallVec;
+
 use super::{
     Convention, Settings,
     binned::{Binned, Grouped},
@@ -9,7 +11,13 @@ use super::{
 use crate::{
     data::{Bins, MISSING},
     greedy::{CodeTest, LevelOrder, Moments, Split, Sums, last_before, occupied},
+    simd::Simd,
 };
+
+/// A column is looked at closely if its screen comes within this share of the best.
+const CLOSE: f64 = 0.99;
+/// The least share of a leaf's weight on either side of a split.
+const LIGHTEST: f64 = 1e-12;
 
 /// A leaf as the search sees it.
 #[derive(Clone, Copy)]
@@ -32,107 +40,120 @@ pub(super) struct Choice<const N: usize> {
 pub(super) struct Search<'a, const N: usize> {
     binned: &'a Binned<'a>,
     settings: &'a Settings,
-    order: LevelOrder,
-    /// A category's bins in that order.
-    levels: Vec<Moments<N>>,
+    /// For each categorical column: the leaf's levels in order, and their bins.
+    ranked: Vec<Option<(LevelOrder, Vec<Moments<N>>)>>,
+    pools: Vec<Pool<N>>,
+    /// Each pool's best gain by the screen; for a grouped column, between its coarse bins.
+    screened: Vec<f64>,
     inside: Inside<N>,
 }
 
 impl<'a, const N: usize> Search<'a, N> {
     pub fn new(binned: &'a Binned<'a>, settings: &'a Settings) -> Self {
-        Self {
-            binned,
-            settings,
-            order: LevelOrder::default(),
-            levels: Vec::new(),
-            inside: Inside::default(),
-        }
+        let columns = binned.features.columns().iter();
+        let ranked =
+            columns.map(|c| matches!(c.bins, Bins::Levels(_)).then(Default::default)).collect();
+        let (pools, screened, inside) = Default::default();
+        Self { binned, settings, ranked, pools, screened, inside }
     }
 
     pub fn best(
         &mut self,
         leaf: View<N, impl Fn(usize) -> Moments<N> + Copy>,
     ) -> Option<Choice<N>> {
-        let (binned, min_rows) = (self.binned, self.settings.min_rows);
-        if leaf.total.count() < 2.0 * min_rows as f64 {
+        let min_rows = self.settings.min_rows as f64;
+        if leaf.total.count() < 2.0 * min_rows {
             return None;
         }
         let noise = 1e-20 * leaf.total.sum() * leaf.total.mean();
-        let min_weight = 1e-12 * leaf.total.weight();
+        let min_weight = LIGHTEST * leaf.total.weight();
         let mut leader = Leader { found: None, to_beat: noise, min_rows, min_weight };
-        for column in (0..binned.grouped.len()).filter(|&j| binned.grouped[j].is_some()) {
-            let bins = &leaf.histogram[binned.layout.bins(column)];
-            for pool in self.pools(column, leaf.total, bins[0], min_weight) {
-                leader.judge(&pool, pool.start, &bins[1..], |_| 0);
+        self.pools.clear();
+        for column in 0..self.ranked.len() {
+            let bins = &leaf.histogram[self.binned.layout.bins(column)];
+            if let Some((order, levels)) = &mut self.ranked[column] {
+                order.sort(occupied(bins), bins.len(), |code| bins[code as usize].mean());
+                levels.clear();
+                levels.extend(order.codes.iter().map(|&code| bins[code as usize]));
+            }
+            self.add_pools(column, leaf.total, bins[0]);
+        }
+        let bar = CLOSE * self.screen(leaf, &leader);
+        leader.to_beat = noise.max(bar);
+        for (pool, &screened) in self.pools.iter().zip(&self.screened) {
+            if let Some(grouped) = &self.binned.grouped[pool.column] {
+                let bins = &leaf.histogram[self.binned.layout.bins(pool.column)];
+                self.inside.search(grouped, bins, pool, leaf, &mut leader);
+            } else if screened >= bar {
+                let (bins, first) = self.in_order(pool.column, leaf.histogram);
+                leader.judge(pool, pool.start, bins, |bin| first + bin as u32);
             }
         }
-        // The best edge of a coarse bin only sets the bar: the cut itself is found again below.
-        if let Some(edge) = leader.found.take() {
-            leader.to_beat = edge.gain * (1.0 - 1e-6);
-        }
-        (0..binned.grouped.len()).for_each(|column| self.search_column(column, leaf, &mut leader));
         leader.found.map(|found| self.choice(found, leaf))
     }
 
-    fn pools(
-        &self,
-        column: usize,
-        total: Moments<N>,
-        missing: Moments<N>,
-        min_weight: f64,
-    ) -> impl Iterator<Item = Pool<N>> + use<N> {
+    /// Sets `screened`, and returns a gain that some cut has, but for rounding.
+    fn screen<F>(&mut self, leaf: View<N, F>, leader: &Leader<N>) -> f64 {
+        let mut gains = std::mem::take(&mut self.screened);
+        gains.clear();
+        for pools in self.pools.chunks(16) {
+            let screen = |pool: &Pool<N>| {
+                let missing = leaf.histogram[self.binned.layout.bins(pool.column).start];
+                let bins = self.in_order(pool.column, leaf.histogram).0;
+                leader.screen(pool, bins, leaf.total.count() - missing.count())
+            };
+            let screens: SmallVec<[_; 16]> = pools.iter().map(screen).collect();
+            Simd::best().best_gains(&screens, &mut gains);
+        }
+        // A pool that has no cut earns no bonus.
+        let top = gains.iter_mut().zip(&self.pools).fold(0.0, |top, (gain, pool)| {
+            let has_cut = *gain > 0.0;
+            *gain += pool.bonus;
+            if has_cut { gain.max(top) } else { top }
+        });
+        self.screened = gains;
+        top
+    }
+
+    #[inline(always)]
+    fn add_pools(&mut self, column: usize, total: Moments<N>, missing: Moments<N>) {
+        let min_weight = LIGHTEST * total.weight();
         let observed = total - missing;
         let all = Pool { column, start: Moments::default(), total, bonus: 0.0 };
-        let pools = match self.settings.convention {
-            _ if missing.count() == 0.0 => [Some(all), None],
-            _ if observed.count() == 0.0 || observed.weight() <= min_weight => [None, None],
-            Convention::Native => [Some(all), Some(Pool { start: missing, ..all })],
+        match self.settings.convention {
+            _ if missing.count() == 0.0 => self.pools.push(all),
+            _ if observed.count() == 0.0 || observed.weight() <= min_weight => {}
+            Convention::Native => self.pools.extend([all, Pool { start: missing, ..all }]),
             Convention::Gbm { .. } => {
                 let bonus =
                     if missing.weight() > min_weight { between(observed, missing) } else { 0.0 };
-                [Some(Pool { total: observed, bonus, ..all }), None]
+                self.pools.push(Pool { total: observed, bonus, ..all });
             }
-        };
-        pools.into_iter().flatten()
+        }
     }
 
-    fn search_column(
-        &mut self,
+    /// A column's observed bins as a scan takes them, and the place of a cut before the first.
+    #[inline(always)]
+    fn in_order<'s>(
+        &'s self,
         column: usize,
-        leaf: View<N, impl Fn(usize) -> Moments<N> + Copy>,
-        leader: &mut Leader<N>,
-    ) {
-        let binned = self.binned;
-        let bins = &leaf.histogram[binned.layout.bins(column)];
-        let categorical = matches!(binned.features.columns()[column].bins, Bins::Levels(_));
-        if categorical {
-            self.rank_levels(bins);
+        histogram: &'s [Moments<N>],
+    ) -> (&'s [Moments<N>], u32) {
+        match &self.ranked[column] {
+            Some((_, levels)) => (levels, 0),
+            None => (&histogram[self.binned.layout.bins(column)][1..], 1),
         }
-        for pool in self.pools(column, leaf.total, bins[0], leader.min_weight) {
-            match &binned.grouped[column] {
-                Some(grouped) => self.inside.search(grouped, bins, &pool, leaf, leader),
-                None if categorical => leader.search(&pool, &self.levels, 0),
-                None => leader.search(&pool, &bins[1..], 1),
-            }
-        }
-    }
-
-    fn rank_levels(&mut self, bins: &[Moments<N>]) {
-        self.order.sort(occupied(bins), bins.len(), |code| bins[code as usize].mean());
-        self.levels.clear();
-        self.levels.extend(self.order.codes.iter().map(|&code| bins[code as usize]));
     }
 
     fn choice<F>(&mut self, found: Found<N>, leaf: View<N, F>) -> Choice<N> {
         let Found { pool, place, left, gain } = found;
         let bins = &leaf.histogram[self.binned.layout.bins(pool.column)];
-        let column = &self.binned.features.columns()[pool.column];
         let mut sides = [left, pool.total - left, leaf.total - pool.total];
         let missing_left = match (self.settings.convention, bins[0].count() > 0.0) {
             (Convention::Native, false) => left.weight() > sides[1].weight() * (1.0 + TIE),
             _ => pool.start.count() > 0.0,
         };
-        if let Bins::Ordered(_) = column.bins {
+        let Some((order, _)) = &mut self.ranked[pool.column] else {
             let test =
                 CodeTest::UpTo { last: self.last_code(pool.column, place, leaf), next: place };
             return Choice {
@@ -140,16 +161,15 @@ impl<'a, const N: usize> Search<'a, N> {
                 gain,
                 sides,
             };
-        }
+        };
         // A set names the side without the missing values, so that absent levels follow those.
-        self.rank_levels(bins);
         let mut n_left = place as usize;
         if missing_left {
-            self.order.codes.reverse();
-            n_left = self.order.codes.len() - n_left;
+            order.codes.reverse();
+            n_left = order.codes.len() - n_left;
             sides.swap(0, 1);
         }
-        let test = self.order.first(n_left);
+        let test = order.first(n_left);
         Choice {
             split: Split { column: pool.column as u32, test, missing_left: false },
             gain,

@@ -5,11 +5,12 @@ use std::ops::Range;
 use super::{Loss, Outcome};
 use crate::{
     Result,
-    data::Table,
+    data::{ROW_BLOCK, Strided, Table},
     ensure,
     error::try_filled,
     run::Control,
-    tree::{Ensemble, FEW_ROWS, Router},
+    simd::Mask,
+    tree::{Ensemble, Router, Tree},
 };
 
 const ROWS_PER_BLOCK: usize = 1024;
@@ -21,70 +22,107 @@ pub(super) fn blocks(n_rows: usize) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Checks that `trees` are one boosted outcome that can read `table`, with at least `n_trees` trees.
-pub(super) fn check(trees: &Ensemble, table: Table, n_trees: usize) -> Result<()> {
+pub(super) fn check(trees: &Ensemble, table: Strided, n_trees: usize) -> Result<()> {
     ensure!(trees.n_draws() == 1 && trees.dim() == 1, "these trees are not a boosted model");
     ensure!(n_trees <= trees.n_trees(), "n_trees must be at most {}", trees.n_trees());
     trees.check_table(table)
 }
 
-/// Calls `visit` with the scores of `rows` at each of the increasing tree `counts`.
-fn stages(
-    (trees, start): (&Ensemble, f64),
-    table: Table,
+/// The scores of a block of rows, as trees are added in order.
+struct Scores<'a> {
+    table: Strided<'a>,
     rows: Range<usize>,
-    counts: impl Iterator<Item = usize>,
-    control: &Control,
-    mut visit: impl FnMut(&[f64]),
-) -> Result<()> {
-    let mut router = Router::new(table, rows.clone());
-    let (mut scores, mut leaves, mut terms) =
-        (vec![start; router.n_padded()], Vec::new(), Vec::new());
-    let (mut remaining, mut done) = (trees.draw(0), 0);
-    for count in counts {
-        for (number, tree) in (done + 1..=count).zip(&mut remaining) {
-            if rows.len() < FEW_ROWS {
-                for (score, row) in scores.iter_mut().zip(rows.clone()) {
-                    *score += tree.values[tree.leaf_of(|column| table.get(row, column))];
-                }
-                continue;
-            }
-            router.route(tree.nodes, &mut leaves);
-            terms.extend(leaves.drain(..).zip(tree.values.iter().copied()));
-            if number == count || terms.len() >= LEAVES_PER_GROUP {
-                control.check()?;
-                router.masks.add_to(&mut scores, &terms);
-                terms.drain(..).for_each(|(mask, _)| router.masks.release(mask));
-            }
-        }
-        done = count;
-        visit(&scores[..rows.len()]);
-    }
-    Ok(())
+    sums: Vec<f64>,
+    /// Made for the first tree that is not walked.
+    router: Option<Router<'a>>,
+    leaves: Vec<Mask>,
+    /// Leaves that `sums` lack.
+    terms: Vec<(Mask, f64)>,
 }
 
-/// The scores after each of the increasing tree `counts`, as (row, count).
+impl<'a> Scores<'a> {
+    fn new(table: Strided<'a>, rows: Range<usize>) -> Self {
+        let sums = vec![0.0; rows.len()];
+        Self { table, rows, sums, router: None, leaves: Vec::new(), terms: Vec::new() }
+    }
+
+    /// Calls `visit` with the stage and the scores at each of the increasing tree `counts`.
+    fn stages(
+        &mut self,
+        (trees, start): (&Ensemble, f64),
+        counts: impl Iterator<Item = usize>,
+        control: &Control,
+        mut visit: impl FnMut(usize, &[f64]),
+    ) -> Result<()> {
+        self.sums.fill(start);
+        let (mut remaining, mut done) = (trees.draw(0), 0);
+        for (stage, count) in counts.enumerate() {
+            for tree in remaining.by_ref().take(count - done) {
+                control.check()?;
+                self.add(tree);
+            }
+            self.settle();
+            done = count;
+            visit(stage, &self.sums[..self.rows.len()]);
+        }
+        Ok(())
+    }
+
+    /// Walking costs each row the tree's depth, and masks cost each 256 rows all its nodes.
+    #[inline(always)]
+    fn add(&mut self, tree: Tree) {
+        let (n_rows, n_nodes) = (self.rows.len(), tree.nodes.len());
+        if n_rows * n_nodes.ilog2() as usize <= 4 * n_nodes * n_rows.div_ceil(ROW_BLOCK) {
+            self.settle();
+            for (sum, row) in self.sums.iter_mut().zip(self.rows.clone()) {
+                *sum += tree.values[tree.leaf_of(|column| self.table.get(row, column))];
+            }
+            return;
+        }
+        let router = self.router.get_or_insert_with(|| Router::new(self.table, self.rows.clone()));
+        router.route(tree.nodes, &mut self.leaves);
+        self.terms.extend(self.leaves.drain(..).zip(tree.values.iter().copied()));
+        if self.terms.len() >= LEAVES_PER_GROUP {
+            self.settle();
+        }
+    }
+
+    #[inline(always)]
+    fn settle(&mut self) {
+        if !self.terms.is_empty()
+            && let Some(router) = &mut self.router
+        {
+            self.sums.resize(router.n_padded(), 0.0);
+            router.masks.add_to(&mut self.sums, &self.terms);
+            self.terms.drain(..).for_each(|(mask, _)| router.masks.release(mask));
+        }
+    }
+}
+
+/// Each outcome's start plus its trees, after each of the increasing `counts`: (row, outcome, count).
 pub fn predict_at(
-    trees: &Ensemble,
-    start: f64,
-    table: Table,
+    outcomes: &[(&Ensemble, f64)],
+    table: Strided,
     counts: &[usize],
     control: &Control,
 ) -> Result<Vec<f64>> {
     ensure!(!counts.is_empty() && counts.is_sorted(), "the tree counts must increase");
-    check(trees, table, counts[counts.len() - 1])?;
-    let mut out = try_filled(0.0, &[table.n_rows(), counts.len()], "the predictions")?;
-    let parts = blocks(table.n_rows()).zip(out.chunks_mut(ROWS_PER_BLOCK * counts.len()));
-    control.map(parts, |(rows, out)| {
-        let mut stage = 0;
-        stages((trees, start), table, rows, counts.iter().copied(), control, |scores| {
-            out[stage..]
-                .iter_mut()
-                .step_by(counts.len())
-                .zip(scores)
-                .for_each(|(out, s)| *out = *s);
-            stage += 1;
-        })
-    })?;
+    ensure!(!outcomes.is_empty(), "there is no outcome to predict");
+    outcomes.iter().try_for_each(|(trees, _)| check(trees, table, counts[counts.len() - 1]))?;
+    let width = outcomes.len() * counts.len();
+    let mut out = try_filled(0.0, &[table.n_rows(), width], "the predictions")?;
+    control.map(
+        blocks(table.n_rows()).zip(out.chunks_mut(ROWS_PER_BLOCK * width)),
+        |(rows, out)| {
+            let mut scores = Scores::new(table, rows);
+            outcomes.iter().enumerate().try_for_each(|(k, &outcome)| {
+                scores.stages(outcome, counts.iter().copied(), control, |stage, scores| {
+                    let cells = out[k * counts.len() + stage..].iter_mut().step_by(width);
+                    cells.zip(scores).for_each(|(out, score)| *out = *score);
+                })
+            })
+        },
+    )?;
     Ok(out)
 }
 
@@ -97,7 +135,7 @@ pub fn losses(
     outcome: Outcome,
     control: &Control,
 ) -> Result<Vec<f64>> {
-    check(trees, table, 0)?;
+    check(trees, table.into(), 0)?;
     outcome.check(table.n_rows())?;
     let (mut means, total_weight) = (vec![0.0; trees.n_trees() + 1], outcome.total_weight());
     for rows in blocks(table.n_rows()) {
@@ -105,11 +143,14 @@ pub fn losses(
             y: &outcome.y[rows.clone()],
             weights: outcome.weights.map(|w| &w[rows.clone()]),
         };
-        let mut stage = 0;
-        stages((trees, start), table, rows, 0..=trees.n_trees(), control, |scores| {
-            means[stage] += loss.total(part, scores) / total_weight;
-            stage += 1;
-        })?;
+        let add =
+            |stage: usize, scores: &[f64]| means[stage] += loss.total(part, scores) / total_weight;
+        Scores::new(table.into(), rows).stages(
+            (trees, start),
+            0..=trees.n_trees(),
+            control,
+            add,
+        )?;
     }
     Ok(means)
 }

@@ -68,7 +68,7 @@ fn assert_stumps_are_best(table: Table, n_levels: &[u32], max_bins: usize, outco
         Booster::new(&features, settings(70, 1, N_ROWS, Convention::Native), control).unwrap();
     let fit = booster.fit(outcome, || 0.0, control).unwrap();
     let counts: Vec<usize> = (0..70).collect();
-    let scores = predict_at(&fit.trees, fit.start, table, &counts, control).unwrap();
+    let scores = predict_at(&[(&fit.trees, fit.start)], table.into(), &counts, control).unwrap();
     for t in counts {
         let of_row = |i| (outcome.weight(i), outcome.y[i] - scores[70 * i + t]);
         let rows: Vec<_> = (0..N_ROWS).map(of_row).collect();

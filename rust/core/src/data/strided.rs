@@ -1,0 +1,51 @@
+//! A borrowed table in either order, for work that reads it once and so need not transpose it.
+
+use std::ops::Range;
+
+use super::Table;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Strided<'a> {
+    values: &'a [f64],
+    shape: [usize; 2],
+    /// The distance to the next row, and to the next column.
+    steps: [usize; 2],
+}
+
+impl<'a> From<Table<'a>> for Strided<'a> {
+    fn from(table: Table<'a>) -> Self {
+        let shape = [table.n_rows(), table.n_columns()];
+        Self { values: table.values, shape, steps: [1, shape[0]] }
+    }
+}
+
+impl<'a> Strided<'a> {
+    /// The same memory, with rows and columns exchanged.
+    pub fn transposed(mut self) -> Self {
+        self.shape.reverse();
+        self.steps.reverse();
+        self
+    }
+
+    pub fn n_rows(&self) -> usize {
+        self.shape[0]
+    }
+
+    pub fn n_columns(&self) -> usize {
+        self.shape[1]
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize, column: usize) -> f64 {
+        self.values[row * self.steps[0] + column * self.steps[1]]
+    }
+
+    /// Appends some rows of one column to `out`.
+    #[inline]
+    pub fn read(&self, rows: Range<usize>, column: usize, out: &mut Vec<f64>) {
+        match self.steps {
+            [1, step] => out.extend_from_slice(&self.values[column * step..][rows]),
+            _ => out.extend(rows.map(|row| self.get(row, column))),
+        }
+    }
+}
