@@ -21,7 +21,7 @@ election = example("election")
 
 @pytest.fixture
 def _short_fits(monkeypatch):
-    kind, short = covary.BARTRegressor, {"n_trees": 20, "n_chains": 2, "n_draws": 50}
+    kind, short = covary.BARTRegressor, {"n_trees": 20, "n_chains": 2, "n_draws": 500}
     monkeypatch.setattr(covary, "BARTRegressor", lambda **settings: kind(**settings | short))
 
 

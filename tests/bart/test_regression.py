@@ -1,5 +1,6 @@
 """Each part of BARTRegressor recovers what was simulated."""
 
+import covary
 import numpy as np
 import pandas as pd
 import pytest
@@ -193,3 +194,15 @@ def test_a_column_of_weight_zero_is_never_split(quick, X, changes):
     model = quick(variable_weights={"a": 0}, **changes).fit(frame, curve(X))
     assert model.feature_importances_[0] == 0
     assert model.feature_importances_[1] > 0
+
+
+def test_trees_that_steps_do_not_need_stay_single_leaves(rng):
+    X, new = rng.random((2, 1000, 10))
+    y = 4.0 * (X[:, 0] > 0.4) - 2 * (X[:, 1] > 0.7) + rng.normal(size=1000)
+    learned, fixed = (covary.BARTRegressor(alpha=a, random_state=0).fit(X, y) for a in (None, 0.95))
+    widths = [np.ptp(m.predict_interval(new, noise=False), axis=0).mean() for m in (learned, fixed)]
+    assert widths[0] < widths[1] / 2
+    last = learned.traces_["mean"]["root_chance"].reshape(8, -1)[:, -1]
+    assert last.max() < 0.3
+    learned.resume(X, y, n_draws=1, keep=False)
+    assert_array_equal(learned.traces_["mean"]["root_chance"][:, 0], last)

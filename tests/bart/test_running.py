@@ -131,9 +131,9 @@ def test_resume_appends_to_each_chain(case):
     assert_allclose(fresh, longer[:, 20:], rtol=1e-4)
 
 
-def test_resume_goes_on_from_each_chains_own_trees(cases):
-    case = cases["plain"]
-    leaves = resumed(case, n_draws=1).leaf_indices(case.X)
+def test_resume_goes_on_from_each_chains_own_trees(cases, quick):
+    X, y = cases["plain"].X, cases["plain"].y
+    leaves = quick(n_trees=40, alpha=0.95).fit(X, y).resume(X, y, n_draws=1).leaf_indices(X)
     sizes = leaves.max(axis=2).astype(int)
     assert np.abs(sizes[:, 20] - sizes[:, 19]).max() <= 1, "a sweep makes one move a tree"
     own, other = ((leaves[:, 20] == leaves[order, 19]).all(axis=1) for order in ([0, 1], [1, 0]))
@@ -149,7 +149,7 @@ def test_resume_refuses_another_posterior(cases):
     for changes in {"alpha": 0.5}, {"variable_weights": [1, 2, 3]}, {"sparse": False}:
         with pytest.raises(ValueError, match="resume needs"):
             copy.deepcopy(case.model).set_params(**changes).resume(X, y, weights)
-    model = copy.deepcopy(case.model).set_params(n_warmup=8, thin=3, alpha=np.float64(0.95))
+    model = copy.deepcopy(case.model).set_params(n_warmup=8, thin=3, beta=np.float64(2))
     assert model.resume(X, y, weights).n_draws_ == 40
 
 

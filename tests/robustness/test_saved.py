@@ -49,6 +49,12 @@ def test_a_kept_file_opens_and_answers_as_it_did(path):
     assert repr(model)
 
 
+@pytest.mark.parametrize(("name", "y"), [("bart-shares", Y / 10), ("bart", Y.u)])
+def test_a_kept_forest_resumes_under_the_prior_that_it_had(name, y):
+    model = covary.load(FOLDER / f"{name}.covary").resume(X, y)
+    assert (model.n_draws_, model.alpha) == (2 * CHAINS["n_draws"], 0.95)
+
+
 def test_every_kind_is_in_a_kept_file():
     kept = {kind for path in FILES for kind in re.findall(r'"object": \["(\w+)"', manifest(path))}
     assert kept == set(KINDS), "add a specimen of the new kind, and run freeze.py"

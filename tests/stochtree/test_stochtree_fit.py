@@ -1,5 +1,6 @@
 """What ``bart`` and ``bcf`` fit, including where R's own are at fault."""
 
+import dataclasses
 import json
 from pathlib import Path
 
@@ -78,6 +79,15 @@ def test_a_model_prints_summarises_and_plots(case):
 
 
 def test_a_warm_start_continues_from_the_chosen_draw(case):
+    # Enough trees that each makes only one move in a sweep.
+    forests = {
+        key
+        for key, value in case.arguments.items()
+        if key.endswith("forest_params") and value["num_trees"]
+    }
+    case = dataclasses.replace(
+        case, settings=case.settings | {key: {"num_trees": 25} for key in forests}
+    )
     text = case.export("save{}ModelToJsonString")(case.fit)
     general = case.settings.get("general_params", {}) | {"num_chains": 2}
     warm = {"previous_model_json": text, "previous_model_warmstart_sample_num": 5}

@@ -20,7 +20,7 @@ from covary.bart.base import Plan, TreeModel, check_keywords
 from covary.bart.layout import Layout
 from covary.bart.normal import NormalTrees, Training
 from covary.bart.outcomes import Outcomes
-from covary.bart.settings import log_linear_prior, mean_forest
+from covary.bart.settings import log_linear_prior, mean_forest, with_fixed_root
 from covary.effects import TreeEffects, TreeSum
 from covary.sampler import Data, MultinomialForests, OrdinalForest, Part, Trees
 
@@ -114,7 +114,9 @@ class BARTClassifier(_Fitted, TreeEffects, Classifier, NormalTrees):
         counts = np.bincount(numbers)
         hazards = (counts / counts[::-1].cumsum()[::-1])[:-1]
         prior = log_linear_prior(trees.n_trees, self._leaf_scale() or 1.5)
-        return OrdinalForest(trees, prior, numbers, np.log(-np.log1p(-hazards)), (0.5, 0.1))
+        return OrdinalForest(
+            with_fixed_root(trees), prior, numbers, np.log(-np.log1p(-hazards)), (0.5, 0.1)
+        )
 
     def _multinomial(self, trees: Trees, numbers: np.ndarray) -> MultinomialForests:
         prior = log_linear_prior(trees.n_trees, self._leaf_scale() or 2.0)

@@ -16,7 +16,7 @@ from covary.bart.base import Plan
 from covary.bart.groups import Basis, needed, weigh
 from covary.bart.layout import Layout
 from covary.bart.regression import TreeRegressor
-from covary.bart.settings import intercept, mean_forest
+from covary.bart.settings import intercept, mean_forest, with_fixed_root
 from covary.effects import TreeEffects, TreeSum
 from covary.sampler import Part, Trees
 
@@ -88,7 +88,8 @@ class BARTRegressor(_Fitted, TreeEffects, TreeRegressor):
         warn_if_reordered(X=X, y=y, sample_weight=sample_weight, basis=basis, groups=groups)
         schema, coded = table = read_table(X)
         training, outcomes = self._read_outcomes(y, sample_weight, len(coded))
-        if self.joint == "separate" and outcomes.is_collinear(training.y.values):
+        collinear = outcomes.is_collinear(training.y.values)
+        if self.joint == "separate" and collinear:
             raise ValueError(
                 "an outcome in y follows from the others, so their trees cannot be separate: "
                 "use joint='both'"
@@ -100,6 +101,7 @@ class BARTRegressor(_Fitted, TreeEffects, TreeRegressor):
             leaf_basis.encode(basis, "basis", len(coded))[training.kept] if leaf_basis else None
         )
         trees = self._trees(schema, len(training.y.values))
+        trees = with_fixed_root(trees) if collinear else trees
         forests = self._mean_forests(trees, outcomes.names, columns)
         variance = self._variance_trees(trees)
         plan = self._normal_plan(

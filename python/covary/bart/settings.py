@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -29,7 +29,9 @@ class Settings:
         n_grow: So many of the warm-up sweeps grow their trees from the root (XBART).
         method: "mcmc", or "grow" to grow from the root in every sweep. That is not exact, costs
             about a hundred times as much a sweep, and needs far fewer sweeps.
-        alpha: A node at depth d splits with prior probability ``alpha * (1 + d) ** -beta``.
+        alpha: A node at depth d splits with prior probability ``alpha * (1 + d) ** -beta``. By
+            default it is 0.95 below the root, and the root's chance is sampled, so that trees
+            which the data do not need stay single leaves.
         beta: See ``alpha``.
         min_samples_leaf: The fewest rows in a leaf.
         max_depth: The greatest depth of a tree, if any.
@@ -51,7 +53,7 @@ class Settings:
     thin: int = 2
     n_grow: int = 0
     method: Literal["mcmc", "grow"] = "mcmc"
-    alpha: float = 0.95
+    alpha: float | None = None
     beta: float = 2.0
     min_samples_leaf: int = 1
     max_depth: int | None = None
@@ -104,6 +106,11 @@ def column_weights(name: str, given: Any, schema: Schema) -> np.ndarray:
             "not all zero"
         )
     return weights
+
+
+def with_fixed_root(trees: Trees) -> Trees:
+    """For the models in which sampling the root's chance of a split leaves too few splits."""
+    return replace(trees, alpha=trees.alpha or Trees.alpha)
 
 
 def mean_forest(

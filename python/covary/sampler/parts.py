@@ -48,7 +48,8 @@ class Trees:
 
     Attributes:
         n_trees: The number of trees.
-        alpha: A node at depth d splits with probability ``alpha * (1 + d) ** -beta``.
+        alpha: A node at depth d splits with probability ``alpha * (1 + d) ** -beta``. None is
+            0.95 below the root, and samples the root's chance, recorded as ``root_chance``.
         beta: See ``alpha``.
         min_samples_leaf: Trees with a smaller leaf have prior probability zero.
         max_depth: The greatest depth; None is 64, and 0 makes every tree one leaf.
@@ -60,7 +61,7 @@ class Trees:
     """
 
     n_trees: int = 200
-    alpha: float = 0.95
+    alpha: float | None = 0.95
     beta: float = 2.0
     min_samples_leaf: int = 5
     max_depth: int | None = None
@@ -71,7 +72,8 @@ class Trees:
 
     def __post_init__(self) -> None:
         self.n_trees = _checks.integer("n_trees", self.n_trees, 1, 1_000_000)
-        self.alpha = _checks.number("alpha", self.alpha, 0, 1)
+        if self.alpha is not None:
+            self.alpha = _checks.number("alpha", self.alpha, 0, 1)
         self.beta = _checks.number("beta", self.beta, 0, ends="[)")
         self.min_samples_leaf = _checks.integer("min_samples_leaf", self.min_samples_leaf, 1)
         self.grid_size = _checks.integer("grid_size", self.grid_size, 1)

@@ -8,6 +8,9 @@ use nalgebra::DMatrix;
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::{exceptions::PyTypeError, prelude::*};
 
+/// For `alpha=None`, which samples the root's chance of splitting and leaves this below it.
+const USUAL_ALPHA: f64 = 0.95;
+
 /// An object's attributes, by name.
 struct Fields<'py>(Bound<'py, PyAny>);
 
@@ -61,10 +64,11 @@ impl<'py> Fields<'py> {
     fn forest(&self, n_columns: usize) -> PyResult<ForestSettings> {
         let trees = self.within("trees")?;
         let weights: Option<Vec<f64>> = trees.get("variable_weights")?;
+        let alpha: Option<f64> = trees.get("alpha")?;
         Ok(ForestSettings {
             n_trees: trees.get("n_trees")?,
             trees: TreeSettings {
-                alpha: trees.get("alpha")?,
+                alpha: alpha.unwrap_or(USUAL_ALPHA),
                 beta: trees.get("beta")?,
                 min_leaf: trees.get("min_samples_leaf")?,
                 max_depth: trees.get::<Option<_>>("max_depth")?.unwrap_or(usize::MAX),
@@ -74,6 +78,7 @@ impl<'py> Fields<'py> {
                 grid: trees.get("grid_size")?,
                 n_columns: trees.get::<Option<_>>("max_features")?.unwrap_or(usize::MAX),
             },
+            samples_root: alpha.is_none(),
             sparse_after: trees.get("sparse_after")?,
         })
     }

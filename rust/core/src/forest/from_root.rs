@@ -48,7 +48,7 @@ impl Forest {
     ) -> Result<()> {
         let Self { prior, trees, masks, .. } = self;
         let tallier = Tallier::new(masks.n_rows(), leaf.n_stats());
-        let (cuts, shifts) = (Cuts::default(), Shifts::new(leaf.dim()));
+        let (cuts, shifts) = (Cuts::default(), Shifts::default());
         let mut grower =
             Grower { prior, masks, leaf, rng, control, settings, tallier, cuts, shifts };
         trees.iter_mut().try_for_each(|tree| {
@@ -62,8 +62,9 @@ impl<L: Leaf> Grower<'_, L> {
     fn regrow(&mut self, tree: &mut Tree) {
         let (dim, width) = (self.leaf.dim(), self.leaf.n_stats());
         let zeros = vec![0.0; dim];
-        for (&mask, values) in tree.masks.iter().zip(tree.values.chunks(dim)) {
-            self.shifts.push::<L>(mask, 0.0, values, &zeros);
+        self.shifts.start(tree.n_leaves(), dim, true);
+        for (index, (&mask, values)) in tree.masks.iter().zip(tree.values.chunks(dim)).enumerate() {
+            self.shifts.set::<L>(index, (mask, 0.0), values, &zeros);
         }
         self.flush();
         tree.clear(self.masks);
@@ -79,13 +80,14 @@ impl<L: Leaf> Grower<'_, L> {
         tree.relink();
 
         let (mut sums, n_leaves) = (vec![0.0; tree.n_leaves() * width], tree.n_leaves());
-        let sets = Sets { masks: &tree.masks, counts: &tree.counts };
+        let sets = Sets { masks: &tree.masks, counts: &tree.counts, complete: true };
         self.leaf.stream(self.masks, &mut self.shifts, sets, &mut sums);
         tree.values.resize(n_leaves * dim, 0.0);
+        self.shifts.start(n_leaves, dim, true);
         for (index, (values, &mask)) in tree.values.chunks_mut(dim).zip(&tree.masks).enumerate() {
             let stats: Vec<f64> = (0..width).map(|stat| sums[stat * n_leaves + index]).collect();
             self.leaf.draw(&stats, self.rng, values);
-            self.shifts.push::<L>(mask, 0.0, &zeros, values);
+            self.shifts.set::<L>(index, (mask, 0.0), &zeros, values);
         }
         self.flush();
     }

@@ -2,169 +2,131 @@
 
 use super::{
     Forest,
-    moves::{Cells, Link, Proposal, Proposer},
-    tree::Tree,
+    decision::{Decider, Pending},
+    edit::{Cells, Edit},
+    moves::{Link, Move, Proposal, Proposer},
+    prior::TreePrior,
+    tree::{Rows, Tree},
 };
 use crate::{
     Result,
-    leaf::{Leaf, Score, Shifts},
-    random::{Rng, exponential},
+    greedy::Split,
+    leaf::Leaf,
+    random::{Rng, below},
     run::Control,
-    simd::{Mask, Masks},
 };
 
 /// Buffers that last across steps, so that a step allocates nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Workspace {
     cells: Cells,
-    shifts: Shifts,
-    /// Masks to release once the shifts have been applied.
-    spent: Vec<Mask>,
-    sums: Vec<f64>,
-    cell: Vec<f64>,
-    /// Each leaf's statistics in the tree as it is, and as proposed.
-    old: Vec<f64>,
-    new: Vec<f64>,
-    values: Vec<f64>,
+    pending: Pending,
 }
 
 impl Forest {
-    /// Updates every tree's splits by one move, and draws its values.
-    pub fn sweep<L: Leaf>(&mut self, leaf: &mut L, rng: &mut Rng, control: &Control) -> Result<()> {
-        let Self { prior, trees, masks, workspace: work, .. } = self;
-        work.shifts.by.resize(leaf.dim(), Vec::new());
-        work.cell.resize(leaf.n_stats(), 0.0);
-        let finished = trees.iter_mut().try_for_each(|tree| {
-            let proposal = Proposer { prior, tree, masks, cells: &mut work.cells, rng }.propose();
-            work.gather(leaf, masks, tree);
-            match proposal.filter(|proposal| work.log_ratio(leaf, proposal) > -exponential(rng)) {
-                Some(proposal) => work.accept(leaf, masks, tree, proposal, rng),
-                None => work.keep(leaf, tree, rng),
-            }
-            std::mem::swap(&mut work.spent, &mut work.cells.scratch);
-            control.check()
+    /// Gives every tree `n_rounds` moves, each of which draws the values that it touches.
+    pub fn sweep<L: Leaf>(
+        &mut self,
+        leaf: &mut L,
+        n_rounds: usize,
+        rng: &mut Rng,
+        control: &Control,
+    ) -> Result<()> {
+        let Self { prior, trees, masks, workspace: Workspace { cells, pending }, .. } = self;
+        let mut decider = Decider { leaf, masks, rng, pending };
+        let finished = (0..n_rounds).try_for_each(|_| {
+            trees.iter_mut().try_for_each(|tree| {
+                decider.update(prior, tree, cells);
+                control.check()
+            })
         });
-        leaf.flush(masks, &mut work.shifts);
-        work.settle(masks);
+        decider.flush();
         finished
     }
 }
 
-#[inline(always)]
-fn zeroed(buffer: &mut Vec<f64>, len: usize) -> &mut [f64] {
-    // Short buffers are cleared at a fixed length, which takes a few stores and no call.
-    const SHORT: usize = 16;
-    if buffer.len() < len.max(SHORT) {
-        buffer.resize(len.max(SHORT), 0.0);
-    }
-    match len <= SHORT {
-        true => buffer[..SHORT].fill(0.0),
-        false => buffer[..len].fill(0.0),
-    }
-    &mut buffer[..len]
-}
+const GROWN: [Link; 2] = [Link { old: 0, new: 0 }, Link { old: 0, new: 1 }];
+const PRUNED: [Link; 2] = [Link { old: 0, new: 0 }, Link { old: 1, new: 0 }];
 
-impl Workspace {
+impl<L: Leaf> Decider<'_, L> {
     #[inline(always)]
-    fn settle(&mut self, masks: &mut Masks) {
-        self.shifts.clear();
-        self.spent.drain(..).for_each(|mask| masks.release(mask));
-    }
-
-    /// Applies the last tree's shifts, and finds the statistics of this tree's leaves, old and new.
-    #[inline(always)]
-    fn gather<L: Leaf>(&mut self, leaf: &mut L, masks: &mut Masks, tree: &Tree) {
-        let (n_cells, width, dim) = (self.cells.links.len(), leaf.n_stats(), leaf.dim());
-        leaf.stream(
-            masks,
-            &mut self.shifts,
-            self.cells.sets(),
-            zeroed(&mut self.sums, n_cells * width),
-        );
-        self.settle(masks);
-        let old = zeroed(&mut self.old, tree.n_leaves() * width);
-        let new = zeroed(&mut self.new, (tree.n_leaves() + 1) * width);
-        let stats = &mut self.cell[..width];
-        for (cell, link) in self.cells.links.iter().enumerate() {
-            (0..width).for_each(|stat| stats[stat] = self.sums[stat * n_cells + cell]);
-            leaf.withdraw(stats, &tree.values[link.old as usize * dim..][..dim]);
-            for (totals, leaf) in [(&mut *old, link.old), (&mut *new, link.new)] {
-                totals[leaf as usize * width..][..width]
-                    .iter_mut()
-                    .zip(&*stats)
-                    .for_each(|(t, s)| *t += s);
+    fn update(&mut self, prior: &TreePrior, tree: &mut Tree, cells: &mut Cells) {
+        let mut proposer = Proposer { prior, tree, masks: self.masks, rng: self.rng };
+        let edit = match proposer.choose() {
+            Move::Grow => match proposer.grow() {
+                Some((proposal, split, sides)) => return self.grow(tree, proposal, split, sides),
+                None => None,
+            },
+            Move::Prune => {
+                let (proposal, sides) = proposer.prune();
+                return self.prune(tree, proposal, sides);
             }
+            Move::Change => proposer.change(),
+            Move::Perturb => proposer.perturb(),
+            Move::Swap => proposer.swap(),
+        };
+        self.edit(prior, tree, edit, cells);
+    }
+
+    #[inline(always)]
+    fn grow(&mut self, tree: &mut Tree, proposal: Proposal, split: Split, sides: [Rows; 2]) {
+        match self.decide_twig(tree, proposal, sides, &GROWN) {
+            true => self.masks.release(tree.grow(proposal.node, split, sides)),
+            false => sides.iter().for_each(|side| self.masks.release(side.0)),
         }
     }
 
     #[inline(always)]
-    fn log_ratio<L: Leaf>(&self, leaf: &L, proposal: &Proposal) -> f64 {
-        let width = leaf.n_stats();
-        let mut scores = [Score::from_log(0.0); 2];
-        let trees = [(&self.new, proposal.new.clone()), (&self.old, proposal.old.clone())];
-        for (score, (stats, leaves)) in scores.iter_mut().zip(trees) {
-            for index in leaves {
-                let stats = &stats[index * width..][..width];
-                *score = score
-                    .times(leaf.score(
-                        #[inline(always)]
-                        |stat| stats[stat],
-                    ))
-                    .bounded();
-            }
+    fn prune(&mut self, tree: &mut Tree, proposal: Proposal, [left, right]: [Rows; 2]) {
+        if self.decide_twig(tree, proposal, [left, right], &PRUNED) {
+            tree.prune(proposal.node, self.masks.union(left.0, right.0));
+            self.pending.spent.extend([left.0, right.0]);
         }
-        let odds = proposal.odds.clamp(1e-50, 1e50);
-        scores[0].over(scores[1].times(Score { log: 0.0, shrink: odds * odds })).ln()
     }
 
+    /// Four steps in five come here, where the number of cells is known at compile time.
     #[inline(always)]
-    fn keep<L: Leaf>(&mut self, leaf: &L, tree: &mut Tree, rng: &mut Rng) {
-        let (width, dim) = (leaf.n_stats(), leaf.dim());
-        let drawn = zeroed(&mut self.values, dim);
-        let leaves = tree.values.chunks_exact_mut(dim).zip(self.old.chunks_exact(width));
-        for ((values, stats), &mask) in leaves.zip(&tree.masks) {
-            leaf.draw(stats, rng, drawn);
-            self.shifts.push::<L>(mask, stats[0], values, drawn);
-            values.copy_from_slice(drawn);
-        }
-    }
-
-    fn accept<L: Leaf>(
+    fn decide_twig(
         &mut self,
-        leaf: &L,
-        masks: &mut Masks,
         tree: &mut Tree,
         proposal: Proposal,
-        rng: &mut Rng,
-    ) {
-        let Proposal { node, split, old, new, .. } = proposal;
-        let (width, dim, cells) = (leaf.n_stats(), leaf.dim(), &mut self.cells);
-        let drawn = zeroed(&mut self.values, (tree.n_leaves() + new.len() - old.len()) * dim);
-        for (values, stats) in drawn.chunks_exact_mut(dim).zip(self.new.chunks_exact(width)) {
-            leaf.draw(stats, rng, values);
+        [a, b]: [Rows; 2],
+        links: &[Link; 2],
+    ) -> bool {
+        match proposal.bystander(tree).map(|other| tree.rows(other)) {
+            Some(c) => self.decide(tree, proposal, (&[a.0, b.0, c.0], &[a.1, b.1, c.1]), links),
+            None => self.decide(tree, proposal, (&[a.0, b.0], &[a.1, b.1]), links),
         }
-        for ((&Link { old, new }, &mask), &size) in
-            cells.links.iter().zip(&cells.masks).zip(&self.sums)
-        {
-            let (old, new) =
-                (&tree.values[old as usize * dim..][..dim], &drawn[new as usize * dim..][..dim]);
-            self.shifts.push::<L>(mask, size, old, new);
-        }
-        tree.values.clear();
-        tree.values.extend_from_slice(drawn);
+    }
 
-        cells.scratch.extend_from_slice(&tree.masks[old.clone()]);
-        if new.len() > old.len() {
-            tree.masks.insert(old.start, Masks::ALL);
-            tree.counts.insert(old.start, 0);
-        } else if new.len() < old.len() {
-            tree.masks.remove(old.start);
-            tree.counts.remove(old.start);
+    /// Tries new rules. Without valid ones, it only draws some leaf's values.
+    #[inline(never)]
+    fn edit(&mut self, prior: &TreePrior, tree: &mut Tree, edit: Option<Edit>, cells: &mut Cells) {
+        match edit.map(|mut edit| (cells.fill(prior, tree, &mut edit, self.masks), edit)) {
+            Some((Some(proposal), mut edit)) => {
+                if self.decide_cells(tree, proposal, cells) {
+                    cells.become_leaves(tree, proposal, self.masks);
+                    edit.toggle(tree);
+                    tree.version += 1;
+                    self.pending.spent.append(&mut cells.scratch);
+                }
+            }
+            _ => {
+                let first_leaf = below(self.rng, tree.n_leaves());
+                cells.clear();
+                cells.push(tree.rows(first_leaf), 0, 0);
+                let same = Proposal { node: 0, first_leaf, n_old: 1, n_new: 1, odds: 0.0 };
+                self.decide_cells(tree, same, cells);
+            }
         }
-        for index in new {
-            tree.masks[index] = masks.union(cells.of_new_leaf(index).map(|cell| cells.masks[cell]));
-            tree.counts[index] = cells.of_new_leaf(index).map(|cell| cells.counts[cell]).sum();
+        cells.scratch.drain(..).for_each(|mask| self.masks.release(mask));
+    }
+
+    fn decide_cells(&mut self, tree: &mut Tree, proposal: Proposal, cells: &mut Cells) -> bool {
+        if let Some(other) = proposal.bystander(tree) {
+            cells.masks.push(tree.masks[other]);
+            cells.counts.push(tree.counts[other]);
         }
-        tree.set_split(node, split);
+        self.decide(tree, proposal, (&cells.masks, &cells.counts), &cells.links)
     }
 }

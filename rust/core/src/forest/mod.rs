@@ -1,6 +1,9 @@
 //! Sums of trees, and the moves that sample them.
 
 mod cuts;
+mod decision;
+mod discarded;
+mod edit;
 mod from_root;
 mod histogram;
 mod metropolis;

@@ -4,7 +4,7 @@
 //! uniformly from those that its ancestors leave open. The prior is this process, conditioned on
 //! every split having a cut to draw and every leaf having `min_leaf` rows.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use rand::RngExt;
 
@@ -21,6 +21,8 @@ use crate::{
 
 /// No tree is deeper, whatever `max_depth` says.
 pub const DEEPEST: usize = 64;
+/// The most that a sampled chance of splitting can be. It bounds the search for a valid tree.
+pub(super) const SUREST: f64 = 0.999;
 /// The share of splits on an ordered column with missing values that ask only whether it is missing.
 pub(super) const MISSING_ONLY: f64 = 0.2;
 
@@ -71,8 +73,7 @@ impl TreePrior {
             |depth| if depth < deepest { alpha * (1.0 + depth as f64).powf(-beta) } else { 0.0 };
         let (shares, totals) = (usable.iter().map(|&j| weights[j as usize]).collect(), Vec::new());
         let splits: Vec<f64> = (0..=DEEPEST + 1).map(split).collect();
-        let odds = |pair: &[f64]| pair[0] * (1.0 - pair[1]).powi(2) / (1.0 - pair[0]);
-        let growth_odds = splits.windows(2).map(odds).collect();
+        let growth_odds = splits.windows(2).map(growth_odds).collect();
         let mut prior = Self {
             features,
             min_leaf: *min_leaf.max(&1),
@@ -84,6 +85,14 @@ impl TreePrior {
         };
         prior.normalise();
         Ok(prior)
+    }
+
+    /// Sets the probability that the root splits, unless it cannot.
+    pub fn set_root_chance(&mut self, chance: f64) {
+        if self.splits[0] > 0.0 {
+            self.splits[0] = chance.clamp(f64::MIN_POSITIVE, SUREST);
+            self.growth_odds[0] = growth_odds(&self.splits);
+        }
     }
 
     /// Call after changing `shares`.
@@ -145,8 +154,8 @@ impl TreePrior {
         Some(Split { column: index, test, missing_left })
     }
 
-    /// The prior probability of the cuts below `node`, up to a factor that their columns fix.
-    pub fn cuts_below(&self, tree: &Tree, node: usize) -> f64 {
+    /// The prior probability of the cuts of `nodes`, up to a factor that their columns fix.
+    pub fn of_cuts(&self, tree: &Tree, nodes: Range<usize>) -> f64 {
         let probability = |below: usize| match tree.nodes[below].split {
             Some(Split { column, test: CodeTest::UpTo { last, .. }, .. }) if last != MISSING => {
                 let open = tree.open_cuts(below, column, self.column(column).n_bins());
@@ -156,8 +165,13 @@ impl TreePrior {
             }
             _ => 1.0,
         };
-        (node + 1..node + 2 * tree.nodes[node].n_leaves as usize - 1).map(probability).product()
+        nodes.map(probability).product()
     }
+}
+
+/// From the probabilities of a split at some depth and at the next.
+fn growth_odds(splits: &[f64]) -> f64 {
+    splits[0] * (1.0 - splits[1]).powi(2) / (1.0 - splits[0])
 }
 
 #[inline]

@@ -1,9 +1,9 @@
 //! The Dirichlet prior on the columns' shares of the splits (Linero 2018).
 
-use super::{Forest, tree::Tree};
+use super::Forest;
 use crate::{
     Result, ensure,
-    random::{Rng, exponential, gamma, normal, uniform},
+    random::{Rng, exponential, gamma, normal},
 };
 
 /// The shares are Dirichlet(θ × weights), and θ / (θ + columns) is Beta(½, 1).
@@ -77,55 +77,14 @@ impl Forest {
         Ok(())
     }
 
-    /// How often each usable column was drawn in making the trees.
-    ///
-    /// The prior keeps only valid trees, so its normaliser depends on the shares. Simulating the
-    /// trees that it would have thrown away, and counting their draws too, makes the update exact.
+    /// How often each usable column was drawn in making the trees, and the discarded ones.
     fn count_draws(&mut self, rng: &mut Rng) -> Vec<f64> {
         let mut counts = vec![0.0; self.prior.features.columns().len()];
-        let (mut trial, mut drawn) = (Tree::default(), Vec::new());
-        for index in 0..self.trees.len() {
-            let splits = self.trees[index].nodes.iter().filter_map(|node| node.split.as_ref());
-            splits.for_each(|split| counts[split.column as usize] += 1.0);
-            while self.simulate(&mut trial, &mut drawn, rng).is_none() {
-                drawn.iter().for_each(|&column| counts[column as usize] += 1.0);
-            }
-        }
-        trial.clear(&mut self.masks);
+        let splits = self.trees.iter().flat_map(|tree| &tree.nodes).flat_map(|node| &node.split);
+        splits.for_each(|split| counts[split.column as usize] += 1.0);
+        self.draw_discarded(rng, |drawn| {
+            drawn.iter().for_each(|&column| counts[column as usize] += 1.0)
+        });
         self.prior.usable.iter().map(|&column| counts[column as usize]).collect()
-    }
-
-    /// Draws a tree from the unconditioned process, and gives up at its first invalid split.
-    pub(super) fn simulate(
-        &mut self,
-        tree: &mut Tree,
-        drawn: &mut Vec<u32>,
-        rng: &mut Rng,
-    ) -> Option<()> {
-        let Self { prior, masks, .. } = self;
-        drawn.clear();
-        tree.clear(masks);
-        tree.push_leaf((crate::simd::Masks::ALL, masks.n_rows() as u32)).relink();
-        let mut leaf = 0;
-        while let Some(&node) = tree.leaves().get(leaf) {
-            let node = node as usize;
-            if uniform(rng) >= prior.splits[tree.nodes[node].depth as usize] {
-                leaf += 1;
-                continue;
-            }
-            drawn.push(prior.draw_column(rng));
-            let split = prior.draw_split(tree, node, *drawn.last()?, rng)?;
-            let halves = prior.divide(masks, tree.masks[leaf], &split);
-            let n_right = tree.counts[leaf] - halves.n_left;
-            masks.release(std::mem::replace(&mut tree.masks[leaf], halves.right));
-            tree.masks.insert(leaf, halves.left);
-            tree.counts[leaf] = n_right;
-            tree.counts.insert(leaf, halves.n_left);
-            tree.set_split(node, Some(split));
-            if halves.n_left.min(n_right) < prior.min_leaf {
-                return None;
-            }
-        }
-        Some(())
     }
 }

@@ -8,6 +8,21 @@ use crate::{
     simd::{Mask, Masks},
 };
 
+/// Some rows, and their number.
+pub type Rows = (Mask, u32);
+
+/// Replaces `n_old` items from `at` with `new`. Unlike `Vec::splice`, it inlines to a few moves.
+#[inline(always)]
+pub fn splice<T: Copy>(items: &mut Vec<T>, at: usize, n_old: usize, new: &[T]) {
+    let len = items.len();
+    if new.len() != n_old {
+        items.extend_from_slice(&new[n_old.min(new.len())..]);
+        items.copy_within(at + n_old..len, at + new.len());
+        items.truncate(len + new.len() - n_old);
+    }
+    items[at..][..new.len()].copy_from_slice(new);
+}
+
 /// A node in preorder: the left child of a split is the next node.
 #[derive(Clone, Debug, Default)]
 pub struct Node {
@@ -56,6 +71,11 @@ impl Tree {
     #[inline]
     pub fn n_leaves(&self) -> usize {
         self.masks.len()
+    }
+
+    #[inline]
+    pub fn rows(&self, leaf: usize) -> Rows {
+        (self.masks[leaf], self.counts[leaf])
     }
 
     /// The positions of the leaves.
@@ -118,19 +138,32 @@ impl Tree {
         self
     }
 
-    /// Makes a leaf a split with two leaves, or the reverse. The caller sees to the leaves' data.
-    pub fn set_split(&mut self, node: usize, split: Option<Split>) {
-        match (self.nodes[node].split.is_some(), split.is_some()) {
-            (false, true) => {
-                self.nodes.insert(node + 1, Node::default());
-                self.nodes.insert(node + 1, Node::default());
-            }
-            (true, false) => drop(self.nodes.drain(node + 1..node + 3)),
-            _ => {
-                self.nodes[node].split = split;
-                self.version += 1;
-                return;
-            }
+    /// Splits a leaf, and returns the mask that it had. The caller sees to the values.
+    pub fn grow(&mut self, node: usize, split: Split, [left, right]: [Rows; 2]) -> Mask {
+        let leaf = self.nodes[node].first_leaf as usize;
+        let mask = self.masks[leaf];
+        splice(&mut self.masks, leaf, 1, &[left.0, right.0]);
+        splice(&mut self.counts, leaf, 1, &[left.1, right.1]);
+        self.set_split(node, Some(split));
+        mask
+    }
+
+    /// Makes a twig a leaf, whose rows are `mask`. The caller sees to the values and the old masks.
+    pub fn prune(&mut self, node: usize, mask: Mask) {
+        let leaf = self.nodes[node].first_leaf as usize;
+        let count = self.counts[leaf] + self.counts[leaf + 1];
+        splice(&mut self.masks, leaf, 2, &[mask]);
+        splice(&mut self.counts, leaf, 2, &[count]);
+        self.set_split(node, None);
+    }
+
+    /// Makes a leaf a split with two leaves, or the reverse.
+    fn set_split(&mut self, node: usize, split: Option<Split>) {
+        if split.is_some() {
+            self.nodes.insert(node + 1, Node::default());
+            self.nodes.insert(node + 1, Node::default());
+        } else {
+            self.nodes.drain(node + 1..node + 3);
         }
         self.nodes[node].split = split;
         self.relink();

@@ -6,7 +6,7 @@ use super::{Axis, Gaussian, Leaf, Score, Sets, Shifts};
 use crate::{
     Result,
     random::{Rng, normal},
-    simd::{Add, Blocks, Masks},
+    simd::{Add, Blocks, Mask, Masks},
 };
 
 /// A basis value smaller than this says nothing, and would overflow a residual divided by it.
@@ -26,8 +26,8 @@ pub struct Constant<D> {
     reciprocals: Vec<f64>,
 }
 
-/// One set of every pass costs nothing: its shift goes into `offset`, and its sum is what the
-/// others leave of `total`. That saves two of the six masks that an average tree takes.
+/// Where sets hold every row, one of them costs nothing: its shift goes into `offset`, and its sum
+/// is what the others leave of `total`.
 struct Outcome {
     axis: Axis,
     /// The residuals, less `offset`.
@@ -39,16 +39,20 @@ struct Outcome {
 }
 
 impl Outcome {
-    /// Takes the last shift out of all the others, and returns how many are left to apply.
+    /// Books the shifts of one value, and returns those that a pass must apply.
     #[inline(always)]
-    fn defer_last(&mut self, by: &mut [f32], sizes: &[f64]) -> usize {
-        let Some((&mut last, others)) = by.split_last_mut() else { return 0 };
-        self.offset += f64::from(last);
-        for (by, size) in others.iter_mut().zip(sizes) {
-            *by -= last;
+    fn book<'a>(&mut self, shifts: &'a mut Shifts, value: usize) -> (&'a [Mask], &'a [f32]) {
+        let by = &mut shifts.by[value * shifts.len..][..shifts.len];
+        let (common, by) = match (shifts.complete, by) {
+            (true, [others @ .., last]) => (*last, others),
+            (_, by) => (0.0, by),
+        };
+        self.offset += f64::from(common);
+        for (by, size) in by.iter_mut().zip(&shifts.sizes) {
+            *by -= common;
             self.total += size * f64::from(*by);
         }
-        others.len()
+        (&shifts.masks[..by.len()], by)
     }
 
     fn recount(&mut self, masks: &Masks, weights: Option<&Blocks>) {
@@ -78,9 +82,12 @@ impl<D: Dim> Constant<D> {
     #[inline(always)]
     fn weigh(&mut self, masks: &Masks, sets: Sets, out: &mut [f64]) -> usize {
         let (last, least) = (out.len() - 1, LEAST_DERIVED * self.total_weight);
-        let Some(weights) = &mut self.weights else {
-            sets.total(masks, None, 1.0, out);
-            return last + usize::from(out[last] < least);
+        let weights = match &mut self.weights {
+            Some(weights) if sets.complete => weights,
+            weights => {
+                sets.total(masks, weights.as_mut(), 1.0, out);
+                return last + usize::from(!sets.complete || out[last] < least);
+            }
         };
         masks.sum(weights, None, &sets.masks[..last], out);
         let rest = self.total_weight - out[..last].iter().sum::<f64>();
@@ -118,14 +125,9 @@ impl<D: Dim> Leaf for Constant<D> {
             if outcome.total.is_nan() {
                 outcome.recount(masks, self.weights.as_ref());
             }
-            let (by, sums) = (&mut shifts.by[k], &mut out[k * n_sets..][..n_sets]);
-            let shifted = &shifts.masks[..outcome.defer_last(by, &shifts.sizes)];
-            masks.stream::<Add>(
-                &mut outcome.residuals,
-                self.weights.as_ref(),
-                (shifted, by),
-                (summed, sums),
-            );
+            let (shifts, sums) = (outcome.book(shifts, k), &mut out[k * n_sets..][..n_sets]);
+            let (residuals, weights) = (&mut outcome.residuals, self.weights.as_ref());
+            masks.stream::<Add>(residuals, weights, shifts, (summed, sums));
             let mut rest = outcome.total;
             for (sum, size) in sums.iter_mut().zip(&*sizes) {
                 rest -= *sum;
@@ -201,6 +203,7 @@ impl<D: Dim> Gaussian for Constant<D> {
         Ok(())
     }
 
+    #[inline(always)]
     fn set_outcome(&mut self, outcome: usize, residual: &[f64], axis: Axis) {
         let outcome = &mut self.outcomes[outcome];
         match self.reciprocals.is_empty() {
@@ -213,6 +216,7 @@ impl<D: Dim> Gaussian for Constant<D> {
         (outcome.axis, outcome.offset, outcome.total) = (axis, 0.0, f64::NAN);
     }
 
+    #[inline(always)]
     fn add_change(&self, value: usize, factor: f64, out: &mut [f64]) {
         let Outcome { start, residuals, .. } = &self.outcomes[value];
         for ((out, &start), &now) in out.iter_mut().zip(&**start).zip(&**residuals) {

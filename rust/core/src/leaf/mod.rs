@@ -18,50 +18,68 @@ use crate::{
     simd::{Blocks, Mask, Masks},
 };
 
-/// Changes to leaf values that the working columns have not yet seen.
-///
-/// The masks divide all the rows between them, or there are none.
+/// Changes to leaf values that the working columns have not yet seen. No row is in two masks.
 #[derive(Clone, Debug, Default)]
 pub struct Shifts {
-    pub masks: Vec<Mask>,
+    len: usize,
+    /// Whether the masks hold every row.
+    complete: bool,
+    masks: Vec<Mask>,
     /// The first statistic of each mask's rows. [`Leaf::flush`] does not need it.
-    pub sizes: Vec<f64>,
-    /// For each of a leaf's values, its [`Leaf::shift`] on each mask.
-    pub by: Vec<Vec<f32>>,
+    sizes: Vec<f64>,
+    /// Each [`Leaf::shift`], as (value, mask).
+    by: Vec<f32>,
 }
 
 impl Shifts {
-    pub fn new(dim: usize) -> Self {
-        Self { masks: Vec::new(), sizes: Vec::new(), by: vec![Vec::new(); dim] }
+    /// Makes room for `len` masks, each of which must then be [set](Self::set).
+    #[inline(always)]
+    pub fn start(&mut self, len: usize, dim: usize, complete: bool) {
+        if self.by.len() < len * dim {
+            self.enlarge(len, dim);
+        }
+        (self.len, self.complete) = (len, complete);
+    }
+
+    #[cold]
+    fn enlarge(&mut self, len: usize, dim: usize) {
+        self.masks.resize(len, Masks::ALL);
+        self.sizes.resize(len, 0.0);
+        self.by.resize(len * dim, 0.0);
     }
 
     #[inline(always)]
-    pub fn push<L: Leaf>(&mut self, mask: Mask, size: f64, old: &[f64], new: &[f64]) {
-        self.masks.push(mask);
-        self.sizes.push(size);
-        for ((by, &old), &new) in self.by[..old.len()].iter_mut().zip(old).zip(new) {
-            by.push(L::shift(old, new));
+    pub fn set<L: Leaf>(
+        &mut self,
+        index: usize,
+        (mask, size): (Mask, f64),
+        old: &[f64],
+        new: &[f64],
+    ) {
+        (self.masks[index], self.sizes[index]) = (mask, size);
+        for (value, (&old, &new)) in old.iter().zip(new).enumerate() {
+            self.by[value * self.len + index] = L::shift(old, new);
         }
     }
 
     #[inline(always)]
     pub fn clear(&mut self) {
-        self.masks.clear();
-        self.sizes.clear();
-        self.by.iter_mut().for_each(Vec::clear);
+        (self.len, self.complete) = (0, false);
     }
 
     #[inline(always)]
     fn of(&self, value: usize) -> (&[Mask], &[f32]) {
-        (&self.masks, &self.by[value])
+        (&self.masks[..self.len], &self.by[value * self.len..][..self.len])
     }
 }
 
-/// Sets that divide all the rows between them, and their sizes.
+/// Sets that have no row in common, and their sizes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sets<'a> {
     pub masks: &'a [Mask],
     pub counts: &'a [u32],
+    /// Whether they hold every row.
+    pub complete: bool,
 }
 
 impl Sets<'_> {

@@ -98,11 +98,11 @@ impl Effects {
         for (i, a) in basis.iter().enumerate() {
             (0..=i).for_each(|j| add(&mut grams[triangle(i, j)..], n_cells, a, &basis[j]));
         }
-        let mut weighted = Vec::new();
+        let mut buffer = Vec::new();
         for (outcome, precision) in state.precision().column_iter().enumerate() {
-            state.combine(precision.iter().copied(), &mut weighted);
+            let weighted = state.combine(precision.iter().copied(), &mut buffer);
             (0..basis.len())
-                .for_each(|i| add(&mut pulls[i * q + outcome..], dim, &basis[i], &weighted));
+                .for_each(|i| add(&mut pulls[i * q + outcome..], dim, &basis[i], weighted));
         }
         Evidence { n_outcomes: q, precision: state.precision().clone(), grams, pulls }
     }

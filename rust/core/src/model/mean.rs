@@ -9,7 +9,7 @@ use super::{
     trees::Trees,
     whitening::{Whitening, transform},
 };
-use crate::{Result, ensure, leaf::Gaussian, run::Control};
+use crate::{Result, ensure, leaf::Gaussian, run::Control, simd::Simd};
 
 #[derive(Clone, Debug)]
 pub struct MeanPart {
@@ -70,6 +70,7 @@ impl<L: Gaussian> MeanForest<L> {
     }
 
     /// Adds `scratch` to the fit of one value, and takes it from the residuals.
+    #[inline(always)]
     fn absorb(&mut self, value: usize, state: &mut State) {
         let (column, outcome) =
             (value / self.part.outcomes.len(), value % self.part.outcomes.len());
@@ -98,24 +99,43 @@ impl<L: Gaussian> MeanForest<L> {
         if self.design.replace(state.weights_version()) != Some(state.weights_version()) {
             self.leaf.set_design(state.weights(), &self.part.basis)?;
         }
-        for (axis, &scales) in frame.axes.iter().enumerate() {
-            state.combine(frame.project.row(axis).iter().copied(), &mut self.scratch);
-            self.leaf.set_outcome(axis, &self.scratch, scales);
-        }
+        Simd::best().vectorise(
+            #[inline(always)]
+            || self.load(&frame, state),
+        );
         transform(&frame.whiten, self.trees.forest.values_mut());
         let finished = self.trees.update(&mut self.leaf, state, control);
         transform(&frame.colour, self.trees.forest.values_mut());
+        Simd::best().vectorise(
+            #[inline(always)]
+            || self.unload(&frame, state),
+        );
+        finished
+    }
 
+    /// Gives the leaf model the residuals, in the frame's coordinates.
+    #[inline(always)]
+    fn load(&mut self, frame: &Whitening, state: &State) {
+        for (axis, &scales) in frame.axes.iter().enumerate() {
+            let residuals =
+                state.combine(frame.project.row(axis).iter().copied(), &mut self.scratch);
+            self.leaf.set_outcome(axis, residuals, scales);
+        }
+    }
+
+    /// Takes the trees' changes back from the leaf model.
+    #[inline(always)]
+    fn unload(&mut self, frame: &Whitening, state: &mut State) {
         let n_outcomes = self.part.outcomes.len();
         for value in 0..self.fit.len() {
             let outcome = value % n_outcomes;
-            self.scratch.fill(0.0);
+            self.scratch.clear();
+            self.scratch.resize(state.n_rows(), 0.0);
             for (axis, &factor) in frame.colour.row(outcome).iter().enumerate() {
                 self.leaf.add_change(value - outcome + axis, factor, &mut self.scratch);
             }
             self.absorb(value, state);
         }
-        finished
     }
 
     fn update_leaf_cov(&mut self, state: &mut State) -> Result<()> {

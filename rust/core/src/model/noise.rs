@@ -3,10 +3,9 @@
 use nalgebra::DMatrix;
 
 use super::{
-    CovariancePrior, RatePart, State, Step, Trace, covariance::check_start, state::dot,
-    trees::RateForest,
+    CovariancePrior, RatePart, State, Step, Trace, covariance::check_start, trees::RateForest,
 };
-use crate::{Result, ensure, leaf::Rate, random::cholesky, run::Control};
+use crate::{Result, dense::column_dot, ensure, leaf::Rate, random::cholesky, run::Control};
 
 /// The error covariance, which stays at `start` if there is no prior.
 #[derive(Clone, Debug)]
@@ -29,12 +28,9 @@ impl Step for NoisePart {
     fn update(&mut self, state: &mut State, _: &Control) -> Result<()> {
         let Some(prior) = &self.prior else { return Ok(()) };
         let (q, r) = (state.n_outcomes(), &state.residuals);
-        let mut scatter =
-            DMatrix::from_fn(
-                q,
-                q,
-                |i, j| if i < j { 0.0 } else { dot(&r[i], &r[j], state.weights()) },
-            );
+        let mut scatter = DMatrix::from_fn(q, q, |i, j| {
+            if i < j { 0.0 } else { column_dot(&r[i], &r[j], state.weights()) }
+        });
         scatter.fill_upper_triangle_with_lower_triangle();
         let (current, count) = (state.covariance().clone(), state.n_rows() as f64);
         let mut covariance = prior.draw(&current, scatter, count, &mut state.rng)?;
@@ -76,11 +72,8 @@ impl Step for VarianceForest {
         let exposures = &mut *self.forest.leaf.exposures;
         exposures.fill(0.0);
         for root in cholesky(state.precision().clone(), "the error precision")?.l().column_iter() {
-            state.combine(root.iter().copied(), &mut self.whitened);
-            exposures
-                .iter_mut()
-                .zip(&self.whitened)
-                .for_each(|(out, z)| *out += (0.5 * z * z) as f32);
+            let whitened = state.combine(root.iter().copied(), &mut self.whitened);
+            exposures.iter_mut().zip(whitened).for_each(|(out, z)| *out += (0.5 * z * z) as f32);
         }
         if let Some(weights) = state.given_weights() {
             exposures.iter_mut().zip(weights).for_each(|(out, &weight)| *out *= weight as f32);

@@ -7,6 +7,7 @@ use nalgebra::DMatrix;
 use crate::{
     Result,
     data::Features,
+    dense::add_scaled,
     ensure,
     random::{Rng, cholesky},
 };
@@ -130,28 +131,21 @@ impl State {
         self.weights_version += 1;
     }
 
-    /// Sets `out` to the sum of the residual columns, each times its coefficient.
-    pub fn combine(&self, coefficients: impl IntoIterator<Item = f64>, out: &mut Vec<f64>) {
-        out.clear();
+    /// The sum of the residual columns, each times its coefficient; `buffer` may hold it.
+    #[inline(always)]
+    pub fn combine<'a>(
+        &'a self,
+        coefficients: impl IntoIterator<Item = f64>,
+        buffer: &'a mut Vec<f64>,
+    ) -> &'a [f64] {
+        buffer.clear();
         for (column, c) in self.residuals.iter().zip(coefficients) {
-            match out.is_empty() {
-                true => out.extend(column.iter().map(|r| c * r)),
-                false => out.iter_mut().zip(column).for_each(|(out, r)| *out += c * r),
+            if self.residuals.len() == 1 && c == 1.0 {
+                return column;
             }
+            buffer.resize(column.len(), 0.0);
+            add_scaled(buffer, c, column);
         }
+        buffer
     }
-}
-
-/// The sum of `a * b * weights`, in lanes so that it vectorises.
-pub fn dot(a: &[f64], b: &[f64], weights: Option<&[f64]>) -> f64 {
-    const LANES: usize = 8;
-    let ((a_lanes, a_rest), (b_lanes, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let (w_lanes, w_rest) = weights.unwrap_or_default().as_chunks::<LANES>();
-    let mut sums = [0.0; LANES];
-    for (chunk, (a, b)) in a_lanes.iter().zip(b_lanes).enumerate() {
-        let w = w_lanes.get(chunk).unwrap_or(&[1.0; LANES]);
-        sums = std::array::from_fn(|i| sums[i] + a[i] * b[i] * w[i]);
-    }
-    let rest = (0..a_rest.len()).map(|i| a_rest[i] * b_rest[i] * w_rest.get(i).unwrap_or(&1.0));
-    sums.into_iter().chain(rest).sum()
 }

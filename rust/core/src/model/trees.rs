@@ -10,6 +10,10 @@ use crate::{
 
 /// Working columns are in single precision, so sums over trees are rebuilt after this many sweeps.
 const SWEEPS_PER_REBUILD: usize = 64;
+/// Few trees grow large, and a move touches few leaves. So a small forest goes round several times.
+const MOVES_PER_SWEEP: usize = 48;
+/// The trees take about so long to follow a new chance of splitting at the root.
+const SWEEPS_PER_ROOT_DRAW: usize = 12;
 
 #[derive(Clone, Debug)]
 pub struct ForestSettings {
@@ -18,6 +22,8 @@ pub struct ForestSettings {
     pub growth: GrowthSettings,
     /// The columns' shares have a Dirichlet prior, and are sampled after this many sweeps.
     pub sparse_after: Option<usize>,
+    /// Whether the probability that a root splits is sampled, in place of `trees.alpha`.
+    pub samples_root: bool,
 }
 
 /// A forest, with the way it is sampled and its prior over columns.
@@ -25,14 +31,25 @@ pub struct Trees {
     pub forest: Forest,
     growth: GrowthSettings,
     sparsity: Option<(Sparsity, usize)>,
+    /// If the root's chance is sampled, the chance under which trees grow from the root.
+    samples_root: Option<f64>,
+    n_rounds: usize,
     n_sweeps: usize,
 }
 
 impl Trees {
     pub fn new(settings: &ForestSettings, dim: usize, state: &State) -> Result<Self> {
-        let forest = Forest::new(state.features.clone(), &settings.trees, settings.n_trees, dim)?;
+        let mut forest =
+            Forest::new(state.features.clone(), &settings.trees, settings.n_trees, dim)?;
         let sparsity = settings.sparse_after.map(|delay| (Sparsity::new(&forest), delay));
-        Ok(Self { forest, growth: settings.growth, sparsity, n_sweeps: 0 })
+        let can_split = settings.trees.max_depth > 0;
+        let n_rounds = if can_split { (MOVES_PER_SWEEP / settings.n_trees).max(1) } else { 1 };
+        if settings.samples_root {
+            forest.set_root_chance(0.5);
+        }
+        let (growth, samples_root) =
+            (settings.growth, settings.samples_root.then_some(settings.trees.alpha));
+        Ok(Self { forest, growth, sparsity, samples_root, n_rounds, n_sweeps: 0 })
     }
 
     pub fn update(
@@ -41,9 +58,16 @@ impl Trees {
         state: &mut State,
         control: &Control,
     ) -> Result<()> {
+        match self.samples_root {
+            Some(fixed) if state.growing => self.forest.set_root_chance(fixed),
+            Some(_) if (self.n_sweeps + 1).is_multiple_of(SWEEPS_PER_ROOT_DRAW) => {
+                self.forest.draw_root_chance(&mut state.rng)
+            }
+            _ => {}
+        }
         match state.growing {
             true => self.forest.regrow(leaf, self.growth, &mut state.rng, control)?,
-            false => self.forest.sweep(leaf, &mut state.rng, control)?,
+            false => self.forest.sweep(leaf, self.n_rounds, &mut state.rng, control)?,
         }
         self.n_sweeps += 1;
         if let Some((sparsity, delay)) = &mut self.sparsity
@@ -63,6 +87,9 @@ impl Trees {
             trace.push("split_shares", &self.forest.shares())?;
             trace.push("concentration", &[sparsity.concentration])?;
         }
+        if self.samples_root.is_some() {
+            trace.push("root_chance", &[self.forest.root_chance()])?;
+        }
         self.forest.record(&mut trace.forest)
     }
 
@@ -74,6 +101,11 @@ impl Trees {
             ensure!(concentration > 0.0, "the concentration to start from must be positive");
             self.forest.set_shares(shares)?;
             (sparsity.concentration, *delay) = (concentration, 0);
+        }
+        if self.samples_root.is_some()
+            && let Some(&[chance]) = draw.get("root_chance", 1)?
+        {
+            self.forest.set_root_chance(chance);
         }
         draw.forest.as_ref().map_or(Ok(()), |stored| self.forest.restore(&stored.ensemble))
     }

@@ -8,11 +8,11 @@ use super::masks::Word;
 
 /// Operations on runs of 64 rows, whose bits are one [`Word`].
 pub trait Lanes: Copy {
-    /// How many runs a kernel keeps in registers: 1 or 4.
-    const HELD: usize;
+    /// How many [`Self::F64`] a kernel keeps in registers: 4 or 16.
+    const F64_HELD: usize;
     /// A value for each row of a run.
     type Run: Pod;
-    /// Sixteen running sums.
+    /// Thirty-two running sums.
     type Sums: Pod;
     /// Eight doubles.
     type F64: Pod;
@@ -20,7 +20,7 @@ pub trait Lanes: Copy {
     fn multiply(self, run: &mut Self::Run, by: &Self::Run);
     fn add_where(self, bits: &Word, run: &mut Self::Run, by: f32);
     fn multiply_where(self, bits: &Word, run: &mut Self::Run, by: f32);
-    /// To sum `i`, adds the total of the chosen rows among `i`, `i + 16`, `i + 32` and `i + 48`.
+    /// To sum `i`, adds rows `i` and `i + 32` in turn, where they are chosen.
     fn sum_where(self, bits: &Word, run: &Self::Run, sums: &mut Self::Sums);
     /// Adds the upper half to the lower until one sum is left.
     fn total(self, sums: Self::Sums) -> f32;
@@ -74,9 +74,9 @@ fn add(mut a: [f32; 8], b: [f32; 8]) -> [f32; 8] {
 }
 
 impl Lanes for Portable {
-    const HELD: usize = 1;
+    const F64_HELD: usize = 4;
     type Run = [[f32; 8]; 8];
-    type Sums = [[f32; 8]; 2];
+    type Sums = [[f32; 8]; 4];
     type F64 = [f64; 8];
 
     #[inline(always)]
@@ -100,15 +100,14 @@ impl Lanes for Portable {
 
     #[inline(always)]
     fn sum_where(self, bits: &Word, run: &Self::Run, sums: &mut Self::Sums) {
-        for (half, sum) in sums.iter_mut().enumerate() {
-            let part = |i: usize| choose(bits[half + i], run[half + i], 0.0);
-            *sum = add(*sum, add(add(add(part(0), part(2)), part(4)), part(6)));
+        for (i, (&rows, &bits)) in run.iter().zip(bits).enumerate() {
+            sums[i % 4] = add(sums[i % 4], choose(bits, rows, 0.0));
         }
     }
 
     #[inline(always)]
-    fn total(self, [low, high]: Self::Sums) -> f32 {
-        let eight = add(low, high);
+    fn total(self, [a, b, c, d]: Self::Sums) -> f32 {
+        let eight = add(add(a, c), add(b, d));
         let four: [f32; 4] = from_fn(|i| eight[i] + eight[i + 4]);
         (four[0] + four[2]) + (four[1] + four[3])
     }

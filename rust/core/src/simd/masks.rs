@@ -69,17 +69,18 @@ impl Masks {
         mask.0 as usize..mask.0 as usize + self.n_blocks
     }
 
-    /// A new set that holds the rows of all `parts`.
-    pub fn union(&mut self, parts: impl IntoIterator<Item = Mask>) -> Mask {
+    #[inline(always)]
+    pub(super) fn words(&self, mask: Mask) -> &[Word] {
+        bytemuck::cast_slice(&self.bits[self.range(mask)])
+    }
+
+    /// A new set that holds the rows of both.
+    pub fn union(&mut self, first: Mask, second: Mask) -> Mask {
         let union = self.take();
-        let target = self.range(union);
-        self.bits[target.clone()].fill(bytemuck::Zeroable::zeroed());
-        for part in parts {
-            let ranges = [target.clone(), self.range(part)];
-            let [into, from] = self.bits.get_disjoint_mut(ranges).expect("a new set is apart");
-            for (into, from) in into.iter_mut().zip(from) {
-                into.0 = std::array::from_fn(|i| into.0[i] | from.0[i]);
-            }
+        let ranges = [self.range(union), self.range(first), self.range(second)];
+        let [into, first, second] = self.bits.get_disjoint_mut(ranges).expect("sets are apart");
+        for (into, (first, second)) in into.iter_mut().zip(first.iter().zip(second)) {
+            into.0 = std::array::from_fn(|i| first.0[i] | second.0[i]);
         }
         union
     }
@@ -87,8 +88,7 @@ impl Masks {
     /// Calls `visit` with each row of a set, in order.
     #[inline(always)]
     pub fn for_each_row(&self, mask: Mask, mut visit: impl FnMut(usize)) {
-        let words: &[Word] = bytemuck::cast_slice(&self.bits[self.range(mask)]);
-        for (position, &word) in words.iter().enumerate() {
+        for (position, &word) in self.words(mask).iter().enumerate() {
             let mut word = u64::from_le_bytes(word);
             while word != 0 {
                 visit(64 * position + word.trailing_zeros() as usize);

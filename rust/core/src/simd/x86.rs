@@ -49,9 +49,9 @@ fn in_set_32(V3 { avx2, .. }: V3, codes: __m256i, set: &[u8; 32]) -> __m256i {
 }
 
 impl Lanes for V3 {
-    const HELD: usize = 1;
+    const F64_HELD: usize = 4;
     type Run = [__m256; 8];
-    type Sums = [__m256; 2];
+    type Sums = [__m256; 4];
     type F64 = [__m256d; 2];
 
     #[inline(always)]
@@ -80,17 +80,15 @@ impl Lanes for V3 {
 
     #[inline(always)]
     fn sum_where(self, bits: &Word, run: &Self::Run, sums: &mut Self::Sums) {
-        for half in 0..2 {
-            let mut sum = self.avx._mm256_and_ps(run[half], expand(bits[half]));
-            for i in [half + 2, half + 4, half + 6] {
-                sum = self.avx._mm256_add_ps(sum, self.avx._mm256_and_ps(run[i], expand(bits[i])));
-            }
-            sums[half] = self.avx._mm256_add_ps(sums[half], sum);
+        for i in 0..8 {
+            let chosen = self.avx._mm256_and_ps(run[i], expand(bits[i]));
+            sums[i % 4] = self.avx._mm256_add_ps(sums[i % 4], chosen);
         }
     }
 
     #[inline(always)]
-    fn total(self, [low, high]: Self::Sums) -> f32 {
+    fn total(self, [a, b, c, d]: Self::Sums) -> f32 {
+        let (low, high) = (self.avx._mm256_add_ps(a, c), self.avx._mm256_add_ps(b, d));
         let [low, high] = cast(self.avx._mm256_add_ps(low, high));
         let four = self.sse._mm_add_ps(low, high);
         let two: [f32; 4] = cast(self.sse._mm_add_ps(four, self.sse._mm_movehl_ps(four, four)));
@@ -151,9 +149,9 @@ fn masks(_proof: V4, word: &Word) -> [u16; 4] {
 }
 
 impl Lanes for V4 {
-    const HELD: usize = 4;
+    const F64_HELD: usize = 16;
     type Run = [__m512; 4];
-    type Sums = __m512;
+    type Sums = [__m512; 2];
     type F64 = __m512d;
 
     #[inline(always)]
@@ -180,17 +178,16 @@ impl Lanes for V4 {
     }
 
     #[inline(always)]
-    fn sum_where(self, bits: &Word, run: &Self::Run, sums: &mut __m512) {
+    fn sum_where(self, bits: &Word, run: &Self::Run, sums: &mut Self::Sums) {
         let masks = masks(self, bits);
-        let mut sum = self.avx512f._mm512_maskz_mov_ps(masks[0], run[0]);
-        for i in 1..4 {
-            sum = self.avx512f._mm512_mask_add_ps(sum, masks[i], sum, run[i]);
+        for i in 0..4 {
+            sums[i % 2] =
+                self.avx512f._mm512_mask_add_ps(sums[i % 2], masks[i], sums[i % 2], run[i]);
         }
-        *sums = self.avx512f._mm512_add_ps(*sums, sum);
     }
 
     #[inline(always)]
-    fn total(self, sums: __m512) -> f32 {
+    fn total(self, sums: Self::Sums) -> f32 {
         Lanes::total(*self, cast(sums))
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, hash_map::Entry};
 
-use super::Rule;
+use super::{Rule, walk::LazyIndex};
 use crate::{Error, Result, ensure};
 
 /// A node in preorder: the left child of a split is the next node.
@@ -68,6 +68,7 @@ pub struct Ensemble {
     values: Vec<f64>,
     /// Where each draw starts in `values`.
     draw_starts: Vec<usize>,
+    pub(super) index: LazyIndex,
 }
 
 impl Ensemble {
@@ -82,6 +83,7 @@ impl Ensemble {
             shapes: Vec::new(),
             values: Vec::new(),
             draw_starts: Vec::new(),
+            index: LazyIndex::default(),
         })
     }
 
@@ -110,6 +112,7 @@ impl Ensemble {
     pub fn push_shape(&mut self, preorder: impl IntoIterator<Item = Option<Rule>>) -> Result<u32> {
         let start = self.shape_starts[self.n_shapes()];
         self.nodes.truncate(start);
+        self.index = LazyIndex::default();
         // Splits that still lack a right child form a stack, linked through their `right` fields.
         let (mut open, mut n_leaves) = (u32::MAX, 0);
         for rule in preorder {
@@ -162,11 +165,20 @@ impl Ensemble {
         &self.nodes[self.shape_starts[shape as usize]..self.shape_starts[shape as usize + 1]]
     }
 
+    /// The shapes of one draw's trees, and the values from its first on.
+    #[inline]
+    pub(super) fn shapes_and_values(&self, draw: usize) -> (&[u32], &[f64]) {
+        (
+            &self.shapes[draw * self.n_trees..][..self.n_trees],
+            &self.values[self.draw_starts[draw]..],
+        )
+    }
+
     /// The trees of one draw, in order.
     #[inline]
     pub fn draw(&self, draw: usize) -> impl Iterator<Item = Tree<'_>> {
-        let mut rest = &self.values[self.draw_starts[draw]..];
-        self.shapes[draw * self.n_trees..][..self.n_trees].iter().map(move |&shape| {
+        let (shapes, mut rest) = self.shapes_and_values(draw);
+        shapes.iter().map(move |&shape| {
             let nodes = self.shape(shape);
             let values;
             (values, rest) = rest.split_at(nodes.len().div_ceil(2) * self.dim);

@@ -5,6 +5,7 @@ mod flat;
 mod inspect;
 mod predict;
 mod rule;
+mod walk;
 
 pub use ensemble::{Ensemble, Node, Tree};
 pub use flat::Flat;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Ensemble, Node, Rule, Tree};
+use super::{Ensemble, Node, Rule};
 use crate::{
     Result,
     data::{ROW_BLOCK, Strided, Table},
@@ -19,8 +19,8 @@ const ROWS_PER_TASK: usize = 1024;
 const DRAWS_PER_TASK: usize = 128;
 /// So many trees' masks stay in the cache together.
 const TREES_PER_GROUP: usize = 256;
-/// Fewer rows than this walk down the trees one by one.
-const FEW_ROWS: usize = 6;
+/// Fewer rows than this go one by one.
+const FEW_ROWS: usize = 8;
 
 /// Sends a block of rows down trees.
 pub(crate) struct Router<'a> {
@@ -115,33 +115,22 @@ impl Ensemble {
         self.check_table(table)?;
         let mut out =
             try_filled(0.0, &[self.n_draws(), table.n_rows(), self.dim()], "the predictions")?;
-        control.map(tasks(&mut out, table.n_rows(), self.dim()), |task| match task.rows.len() {
-            ..FEW_ROWS => self.add_by_walking(table, task, control),
-            _ => self.add_by_masks(table, task, control),
-        })?;
-        Ok(out)
-    }
-
-    /// Walks a tree only when its shape differs from the last draw's.
-    fn add_by_walking(&self, table: Table, mut task: Task<f64>, control: &Control) -> Result<()> {
-        let dim = self.dim();
-        for (position, row) in task.rows.enumerate() {
-            let mut reached = vec![(u32::MAX, 0); self.n_trees()];
-            for (draw, out) in (task.first_draw..).zip(&mut task.out) {
-                control.check()?;
-                for (k, out) in out[position * dim..][..dim].iter_mut().enumerate() {
-                    let value = |((shape, leaf), tree): (&mut (u32, u32), Tree)| {
-                        if std::mem::replace(shape, tree.shape) != tree.shape {
-                            *leaf = tree.leaf_of(|column| table.get(row, column)) as u32;
-                        }
-                        tree.values[*leaf as usize * dim + k]
-                    };
-                    *out =
-                        reached.iter_mut().zip(self.draw(draw)).map(value).fold(0.0, |a, b| a + b);
-                }
+        let (n_rows, dim) = (table.n_rows(), self.dim());
+        if n_rows >= FEW_ROWS {
+            control.map(tasks(&mut out, n_rows, dim), |task| {
+                self.add_by_masks(table, task, control)
+            })?;
+            return Ok(out);
+        }
+        for row in (0..n_rows).filter(|_| self.n_draws() > 0) {
+            let values: Vec<_> =
+                (0..table.n_columns()).map(|column| table.get(row, column)).collect();
+            let draws = out[row * dim..].chunks_mut(n_rows * dim);
+            for (out, sums) in draws.zip(self.predict_row(&values, control)?.chunks(dim)) {
+                out[..dim].copy_from_slice(sums);
             }
         }
-        Ok(())
+        Ok(out)
     }
 
     fn add_by_masks(&self, table: Table, mut task: Task<f64>, control: &Control) -> Result<()> {

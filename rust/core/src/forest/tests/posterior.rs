@@ -18,7 +18,7 @@ fn assert_posterior(
     let (mut forest, rng, control) =
         (forest(settings, 1, leaf.dim()), &mut stream(1, 0), &Control::new(1));
     assert_frequencies(every_tree(settings, likelihood), 10_000, || {
-        forest.sweep(&mut leaf, rng, control).unwrap();
+        forest.sweep(&mut leaf, 1, rng, control).unwrap();
         key(&forest.trees[0])
     });
 }
@@ -106,9 +106,22 @@ fn a_flat_likelihood_gives_the_dirichlet_prior() {
     // By symmetry either share is as likely to be the larger; √(θ / (θ + 2)) is uniform.
     let cells = (0..3).flat_map(|third| [((third, false), 1.0), ((third, true), 1.0)]);
     assert_frequencies(cells, 4000, || {
-        forest.sweep(&mut leaf, rng, &Control::new(1)).unwrap();
+        forest.sweep(&mut leaf, 1, rng, &Control::new(1)).unwrap();
         sparsity.update(&mut forest, rng);
         let uniform = (sparsity.concentration / (sparsity.concentration + 2.0)).sqrt();
         ((3.0 * uniform).min(2.0) as u32, forest.shares()[0] > 0.5)
+    });
+}
+
+/// Most trees that split are discarded, which must not tilt the chance of splitting.
+#[test]
+fn a_flat_likelihood_gives_a_uniform_chance_of_splitting() {
+    let (mut forest, rng) =
+        (forest(&settings([1.0, 1.0, 0.0, 0.0], 3, 4), 3, 1), &mut stream(3, 0));
+    let mut leaf = constant_leaf(Axis { precision: 0.0, ..AXIS });
+    assert_frequencies((0..6).map(|sixth| (sixth, 1.0)), 4000, || {
+        forest.sweep(&mut leaf, 1, rng, &Control::new(1)).unwrap();
+        forest.draw_root_chance(rng);
+        (6.0 * forest.root_chance() / prior::SUREST) as u32
     });
 }
