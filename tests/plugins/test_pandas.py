@@ -42,6 +42,19 @@ def test_a_groupby_ranks_as_pandas_does(frame, key, dropna):
     assert_frame_equal(both.covary.pobs(), both.rank() / (both.transform("count") + 1))
 
 
+def test_only_a_key_that_is_named_is_left_out(frame):
+    frame = frame.assign(g=frame.y > 0)
+    assert list(frame.covary.rank(by=frame.g)) == ["x", "y", "g"]
+
+
+def test_unsorted_times_are_grouped_by_period(frame):
+    frame = frame[["x"]].assign(day=pd.to_datetime(frame.index, unit="D"))
+    months = pd.Grouper(key="day", freq="MS")
+    expected = frame.x.groupby(frame.day.dt.to_period("M")).rank()
+    assert_series_equal(frame.groupby(months).x.covary.rank(), expected, check_like=True)
+    assert_series_equal(frame.covary.rank(by=months).x, expected, check_like=True)
+
+
 def test_xi_matches_series_by_index(frame):
     expected = covary.xi(frame.x, frame.y)
     assert frame.covary.xi("x", "y") == frame.x.covary.xi(frame.y.sort_values()) == expected

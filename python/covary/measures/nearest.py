@@ -71,7 +71,7 @@ def _listed(
     if not (reached := kept[:, 0]).all():
         _checks.warn(f"row {asked[~reached].tolist()[0]!r} shares no observed column with another")
     n_asked, k = found.shape
-    columns = {
+    columns: dict[str, Any] = {
         "row": asked.repeat(k),
         "rank": np.tile(np.arange(1, k + 1), n_asked),
         "neighbour": index.take(found.ravel()),

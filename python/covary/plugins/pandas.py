@@ -16,14 +16,15 @@ from covary.measures.matrix import DependenceMatrix, dependence
 class GroupsAccessor:
     """``data.groupby(key).covary``, which ranks every group in one call."""
 
-    def __init__(self, grouped: Any) -> None:
+    def __init__(self, grouped: Any, data: Any = None) -> None:
         # pandas has no public name for a grouping's columns, and `ngroup` sorts a categorical key.
-        self._data, grouper = grouped._obj_with_exclusions, grouped._grouper
+        self._data = grouped._obj_with_exclusions if data is None else data
+        grouper = grouped._grouper
         codes = grouper.ids if hasattr(grouper, "ids") else grouper.group_info[0]
         self._groups = np.where(codes < 0, np.nan, codes)
 
     def rank(self, ties: str = "average", **options: Any) -> Any:
-        """`covary.rank` within each group, in the rows' own order and with the index kept."""
+        """`covary.rank` within each group, with the index kept."""
         return ranks.rank(self._data, ties, by=self._groups, **options)
 
     def pobs(self, ties: str = "average", **options: Any) -> Any:
@@ -55,7 +56,13 @@ class _Accessor:
         return self._grouped(by).pobs(ties, **options)
 
     def _grouped(self, by: Any) -> GroupsAccessor:
-        return GroupsAccessor(self._data.groupby(by, sort=False, observed=True))
+        grouped = self._data.groupby(by, sort=False, observed=True)
+        if isinstance(data := grouped.obj, pd.DataFrame):
+            keys = filter(pd.api.types.is_hashable, by if isinstance(by, list) else [by])
+            return GroupsAccessor(
+                grouped, data.drop(columns=[k for k in keys if k in data.columns])
+            )
+        return GroupsAccessor(grouped)
 
 
 @pd.api.extensions.register_series_accessor("covary")

@@ -2,6 +2,7 @@
 
 mod beta;
 mod binomial;
+mod btpe;
 mod exponential;
 mod gamma;
 mod guess;
@@ -9,6 +10,7 @@ mod inversion;
 mod normal;
 mod poisson;
 mod sample;
+mod small_gamma;
 mod trials;
 mod twister;
 mod weighted;

@@ -140,8 +140,8 @@ impl<T: Trials + Pod, const N: usize> Samplers<T, N> {
         let mut fields = [[0.0; BLOCK]; N];
         for i in 0..BLOCK {
             let values: [f64; N] = bytemuck::cast(sampler(i));
-            for field in 0..N {
-                fields[field][i] = values[field];
+            for (field, value) in fields.iter_mut().zip(values) {
+                field[i] = value;
             }
         }
         Self { fields, kind: std::marker::PhantomData }

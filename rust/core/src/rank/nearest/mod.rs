@@ -4,6 +4,8 @@ mod scan;
 mod tiles;
 mod tree;
 
+use std::sync::{Mutex, PoisonError};
+
 use self::{
     scan::{Screened, search_shared},
     tiles::{Found, Tiles},
@@ -63,24 +65,24 @@ fn answer(
     control: &Control,
     search: impl Fn(&[f64]) -> Result<Vec<Found>> + Sync,
 ) -> Result<(Vec<i64>, Vec<f64>)> {
-    let mut rows = try_filled(0, &[order.len(), k], "the neighbours")?;
-    let mut distances = try_filled(0.0, &[order.len(), k], "the neighbours")?;
-    let found = control.map(order.chunks(BATCH), |batch| {
+    let shape = [order.len(), k];
+    let rows = try_filled(0, &shape, "the neighbours")?;
+    let answers = Mutex::new((rows, try_filled(0.0, &shape, "the neighbours")?));
+    control.map(order.chunks(BATCH), |batch| {
         let width = queries.n_columns();
         let mut points = vec![0.0; batch.len() * width];
         for j in 0..width {
             let (cells, column) = (points[j..].iter_mut().step_by(width), queries.column(j));
             cells.zip(batch).for_each(|(cell, &query)| *cell = column[query as usize]);
         }
-        search(&points)
-    })?;
-    for (batch, found) in order.chunks(BATCH).zip(found) {
-        control.check()?;
+        let found = search(&points)?;
+        let (rows, distances) = &mut *answers.lock().unwrap_or_else(PoisonError::into_inner);
         for (&query, found) in batch.iter().zip(found.chunks(k)) {
             for (place, found) in (query as usize * k..).zip(found) {
                 (rows[place], distances[place]) = (found.row().into(), found.square().sqrt());
             }
         }
-    }
-    Ok((rows, distances))
+        Ok(())
+    })?;
+    Ok(answers.into_inner().unwrap_or_else(PoisonError::into_inner))
 }
