@@ -5,6 +5,7 @@ import numpy as np
 from covary.copulas._numerics import in_blocks
 
 _ROWS_A_BLOCK = 2048
+_FEW_COLUMNS = 100
 
 
 def count_below(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -16,8 +17,10 @@ def count_below(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
     counts = np.zeros(len(points))
     if len(points) < 32:
         return counts + [(rows <= point).all(axis=1).sum() for point in points]
-    for start in range(0, len(rows), _ROWS_A_BLOCK):
-        counts += _count_in_block(rows[start : start + _ROWS_A_BLOCK], points)
+    # A block's sets take columns × rows² bits.
+    size = _ROWS_A_BLOCK if rows.shape[1] <= _FEW_COLUMNS else _ROWS_A_BLOCK // 8
+    for start in range(0, len(rows), size):
+        counts += _count_in_block(rows[start : start + size], points)
     return counts
 
 

@@ -113,7 +113,8 @@ impl<F: Fn(&[f64]) -> Result<f64>> Search<'_, F> {
                 break;
             } else {
                 // The foot of the parabola through what is known.
-                length *= (0.5 / (1.0 - kept_share)).max(0.1).min(0.5);
+                length *=
+                    if loss.is_nan() { 0.1 } else { (0.5 / (1.0 - kept_share)).clamp(0.1, 0.5) };
             }
         }
         Ok(best)
