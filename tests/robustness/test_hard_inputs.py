@@ -3,7 +3,6 @@
 import inspect
 import re
 import tracemalloc
-import warnings
 
 import covary
 import numpy as np
@@ -11,15 +10,12 @@ import pandas as pd
 import pytest
 from covary.r_compat import predict
 from covary.r_compat.rstanarm import posterior_epred
+from faults import assert_numbers_or_our_errors
 from models import MODELS, data, frame
 from numpy.testing import assert_allclose, assert_array_equal
 from r_subjects import bart, bcf, mvtb, stan_glm
 from subjects import each_model, each_subject
 
-NOT_OURS = re.compile(
-    "broadcast|zero-size|empty sequence|reshape array|infs or NaNs|Singular|converge$|out of bounds"
-    "|positive definite$|must match exactly|Shape of passed|Length of values|convert float|domain"
-)
 NAMES_Y = r"(?i)\b(y|y_train|fit|fhat|outcome|values|residuals)\b|X has 60 rows, but 59"
 
 
@@ -50,21 +46,8 @@ def degenerate_cases():
 
 
 @each_subject()
-def test_degenerate_data_gets_numbers_or_an_error_of_our_own(subject, recwarn):
-    warnings.simplefilter("always")
-    faults = []
-    for name, (X, y) in degenerate_cases().items():
-        recwarn.clear()
-        try:
-            found = subject(X, y)
-        except Exception as error:
-            if type(error) is not ValueError or NOT_OURS.search(str(error)):
-                faults.append(f"{name}: {error!r}")
-            continue
-        faults += [f"{name}: {w.message}" for w in recwarn if "encountered" in str(w.message)]
-        if np.isnan(found).any() and not (recwarn or subject.has("NaN")):
-            faults.append(f"{name}: a silent NaN")
-    assert not faults, "\n".join(faults)
+def test_degenerate_data_gets_numbers_or_an_error_of_our_own(subject):
+    assert_numbers_or_our_errors(subject, degenerate_cases(), may_be_nan=subject.has("NaN"))
 
 
 @each_subject("y")

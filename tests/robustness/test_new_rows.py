@@ -2,17 +2,16 @@
 
 import functools
 import inspect
-import warnings
 
 import covary
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from faults import assert_numbers_or_our_errors
 from models import MODELS, data, frame, joined
 from numpy.testing import assert_allclose, assert_array_equal
 from r_subjects import R_PREDICTORS
-from test_hard_inputs import NOT_OURS
 
 X, Y = data()
 X = frame(X).assign(tree=np.where(X[:, 1] > 30, "ash", "elm"))
@@ -94,8 +93,7 @@ def test_an_unseen_level_is_named_with_its_column(name):
 
 
 @each_predictor
-def test_few_or_spoilt_rows_get_numbers_or_an_error_of_our_own(name, recwarn):
-    warnings.simplefilter("always")
+def test_few_or_spoilt_rows_get_numbers_or_an_error_of_our_own(name):
     tables = {
         "no rows": X[:0],
         "one row": X[:1],
@@ -104,16 +102,5 @@ def test_few_or_spoilt_rows_get_numbers_or_an_error_of_our_own(name, recwarn):
         "an infinite cell": X.assign(c0=X.c0.mask(X.index == 3, np.inf)),
         "text": X.assign(c0="x"),
     }
-    faults = []
-    for case, rows in tables.items():
-        recwarn.clear()
-        try:
-            found = numbers(name, rows)
-        except Exception as error:
-            if type(error) is not ValueError or NOT_OURS.search(str(error)):
-                faults.append(f"{case}: {error!r}")
-            continue
-        faults += [f"{case}: {w.message}" for w in recwarn if "encountered" in str(w.message)]
-        if np.isnan(found).any() and not (recwarn or "preprocess" in name):
-            faults.append(f"{case}: a silent NaN")
-    assert not faults, "\n".join(faults)
+    cases = {case: (name, rows) for case, rows in tables.items()}
+    assert_numbers_or_our_errors(numbers, cases, may_be_nan="preprocess" in name)
