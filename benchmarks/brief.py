@@ -20,13 +20,16 @@ def timed(call: Callable[[], Any]) -> Timing:
             call()
 
     once = measure(call, budget=BUDGET)
+    if BUDGET / 4 < once.seconds < 1:
+        # Its few runs may all have paid for memory that the process had never touched.
+        return Timing(min(once.seconds, measure(call, budget=2 * BUDGET).seconds))
     if (repeats := _repeats(once)) < 10:
         return once
     return Timing(measure(loop, budget=BUDGET / 2).seconds / repeats)
 
 
 def timed_in_r(peer: RPeer, code: str) -> Timing:
-    once = peer.measure(code, budget=BUDGET)
+    once = peer.measure(code, budget=2 * BUDGET)
     if (repeats := _repeats(once)) < 10:
         return once
     loop = peer.measure(f"for (i in 1:{repeats}) {{ {code} }}", budget=BUDGET / 2)

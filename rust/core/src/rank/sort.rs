@@ -11,6 +11,8 @@ use crate::{
 
 /// Fewer rows are sorted by insertion alone.
 const FEW_ROWS: usize = 8;
+/// On wide vectors, a network beats the radix sort up to this length.
+const NETWORK_ROWS: usize = 1 << 14;
 /// Bins of up to this many items are finished by insertion.
 const SMALL_BIN: usize = 24;
 const MAX_BITS: u32 = 16;
@@ -53,12 +55,11 @@ impl Sorter {
     /// The rows that are not NaN, by rising value and then by row.
     pub fn sort(&mut self, values: &[f64], control: &Control) -> Result<&mut [Item]> {
         let simd = Simd::best();
-        let network_pays = if matches!(simd, Simd::Portable) { 1 << 8 } else { 1 << 14 };
         if values.len() < FEW_ROWS {
             self.items.clear();
             self.items.extend(present(values));
             insertion_sort(&mut self.items);
-        } else if values.len() <= network_pays {
+        } else if values.len() <= NETWORK_ROWS && !matches!(simd, Simd::Portable) {
             self.by_network(values, simd);
         } else {
             self.by_radix(values, control)?;

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{
     Block, Law, RStream, count_where, draw_each,
-    trials::{REJECTED, Samplers, Trials, UNSURE, verdict},
+    trials::{REJECTED, Samplers, Trials, UNSURE, samplers_pay, verdict},
 };
 use crate::{Result, ensure, simd};
 
@@ -180,7 +180,8 @@ impl Law for Beta {
 
     #[inline(always)]
     fn fill_each([firsts, seconds]: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
-        if count_where(out.len(), |i| is_proper(firsts[i]) & is_proper(seconds[i])) < out.len() {
+        let n_proper = count_where(out.len(), |i| is_proper(firsts[i]) & is_proper(seconds[i]));
+        if n_proper < out.len() || !samplers_pay() {
             return draw_each::<Self>([firsts, seconds], stream, out);
         }
         let laws = Samplers::<_, 7>::new(

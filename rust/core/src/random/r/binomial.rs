@@ -5,9 +5,9 @@ use bytemuck::{Pod, Zeroable};
 use super::{
     Block, Law, RStream,
     btpe::{Hat, whole},
-    count_where,
+    count_where, draw_each,
     inversion::{SURELY_INVERTS, Steps, fill_by_steps, invert_each, take_uniforms},
-    trials::{Samplers, Trials, UNSURE},
+    trials::{Samplers, Trials, UNSURE, samplers_pay},
     twister::unit,
 };
 use crate::{Result, ensure, simd};
@@ -189,6 +189,9 @@ impl Law for Binomial {
     fn fill_each([sizes, probs]: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
         let is_small = |i: usize| Count::new(sizes[i], probs[i]).is_small();
         if count_where(out.len(), is_small) < out.len() || !take_uniforms(stream, out) {
+            if !samplers_pay() {
+                return draw_each::<Self>([sizes, probs], stream, out);
+            }
             let hats = Samplers::<_, 20>::new(
                 #[inline(always)]
                 |i| AnyHat(Hat::new(Count::new(sizes[i], probs[i]))),

@@ -7,7 +7,7 @@ use super::{
     guess::{Guess, guess_each},
     horner,
     small_gamma::SmallGamma,
-    trials::{Samplers, Trials, UNSURE},
+    trials::{Samplers, Trials, UNSURE, samplers_pay},
     twister::unit,
 };
 use crate::{Result, ensure, simd};
@@ -166,7 +166,7 @@ impl Law for Gamma {
     fn fill_each([shapes, scales]: [&Block; 2], stream: &mut RStream, out: &mut [f64]) {
         let is_small = |i: usize| (shapes[i] > 0.0) & (shapes[i] < 1.0) & (scales[i] > 0.0);
         let n_small = count_where(out.len(), is_small);
-        if n_small == out.len() {
+        if n_small == out.len() && samplers_pay() {
             let laws = Samplers::<_, 3>::new(
                 #[inline(always)]
                 |i| SmallGamma::new(shapes[i]),

@@ -9,6 +9,7 @@ use super::{
     BLOCK, RStream,
     twister::{N_WORDS, unit},
 };
+use crate::simd::Simd;
 
 pub const REJECTED: f64 = -1.0;
 pub const UNSURE: f64 = f64::NAN;
@@ -126,6 +127,11 @@ impl Window {
     fn lanes(&self, kind: usize, place: usize) -> &[f64; LANES] {
         self.planes[kind][place % 2][place / 2..].first_chunk().expect("the window has the trials")
     }
+}
+
+/// Whether vectors are wide enough that [`Samplers`] beat single draws.
+pub fn samplers_pay() -> bool {
+    !matches!(Simd::best(), Simd::Portable)
 }
 
 /// A block of samplers, each a struct of `N` floats, stored field by field.
