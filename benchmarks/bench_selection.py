@@ -14,6 +14,7 @@ import boosting_shapes as shapes
 import covary
 import numpy as np
 import pandas as pd
+from beside import tenfold
 from boosting_shapes import Sample
 from covary.r_compat import nonlinvarsel
 from harness import Row, Timing, measure
@@ -227,6 +228,19 @@ def summaries() -> Iterator[Row]:
     yield from summaries_of(1_000_000, 5, 20, with_r=False)
 
 
+def scaling() -> Iterator[Row]:
+    def selection(n_rows: int) -> Callable[[], Any]:
+        data = friedman(n_rows, 10)
+        return partial(covary.select_variables, data.X, data.y, n_variables=3, **QUIET)
+
+    def of_draws(summary: Callable[..., Any], n_rows: int) -> Callable[[], Any]:
+        return partial(summary, (data := friedman(n_rows, 5)).X, posterior(data, 20))
+
+    yield from tenfold("Held-out selection, 3 steps, 10 predictors", selection, 500_000)
+    for name in ("linear_summary", "additive_summary", "sparse_summary", "tree_summary"):
+        yield from tenfold(name, partial(of_draws, getattr(covary, name)), 1_000_000)
+
+
 def rows() -> Iterator[Row]:
-    for group in (searches, through_r_compat, summaries):
+    for group in (searches, through_r_compat, summaries, scaling):
         yield from group()

@@ -139,3 +139,22 @@ def test_bad_requests_are_named(mixed, boosted, sampled):
         boosted.interactions(X[:0])
     with pytest.raises(TypeError, match="model"):
         covary.interactions(object(), X)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_dependence_of_deep_exact_trees_is_the_mean_prediction(order):
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((1300, 3)) < 0.1, np.nan, rng.standard_cauchy((1300, 3)))
+    model = MultiBoostRegressor(40, max_leaves=60, max_bins=None).fit(X, rng.normal(size=1300))
+    result = model.partial_dependence(np.array(X, order=order), 0, grid=[-1.0, 0.5])
+    expected = [model.predict(np.where([1, 0, 0], point, X)).mean() for point in (-1.0, 0.5)]
+    assert_allclose(result.estimate[0], expected, atol=1e-13)
+
+
+def test_dependence_averages_over_hundreds_of_levels():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.random(3000), "id": pd.Categorical(rng.integers(400, size=3000))})
+    model = MultiBoostRegressor(20).fit(X, X["x"] * (X["id"].cat.codes % 3))
+    result = model.partial_dependence(X, "x", grid=[0.2, 0.9])
+    expected = [model.predict(X.assign(x=point)).mean() for point in (0.2, 0.9)]
+    assert_allclose(result.estimate[0], expected, atol=1e-13)

@@ -12,6 +12,7 @@ import pytest
 from covary import MultiBoostRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.metrics import log_loss, mean_poisson_deviance
 from sklearn.utils.estimator_checks import check_estimator
 
 
@@ -275,3 +276,25 @@ def test_awkward_tables_give_finite_and_consistent_fits(seed):
     assert model.train_loss_.iloc[-1, 0] == pytest.approx(np.average(errors, weights=w))
     assert np.isfinite(model.interactions(X).table["score"]).all()
     assert (model.relative_influence().to_numpy() >= 0).all()
+
+
+@pytest.mark.parametrize("leaves", [2, 60])
+def test_a_prediction_ignores_the_other_rows_and_their_order_in_memory(leaves):
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((1500, 4)) < 0.1, np.nan, rng.random((1500, 4)))
+    model = boost(20, max_leaves=leaves).fit(X, np.nansum(X, axis=1)[:, None] * [1, -2])
+    whole = model.predict(np.asfortranarray(X))
+    for rows in (slice(1), slice(9), slice(40), slice(300), slice(None), slice(None, None, 3)):
+        assert_array_equal(model.predict(X[rows]), whole[rows])
+
+
+@pytest.mark.parametrize("loss", ["poisson", "logistic"])
+def test_the_training_loss_is_the_deviance(loss):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(777, 2))
+    y = rng.poisson(np.exp(2 * X[:, 0])) if loss == "poisson" else 1 * (X[:, 0] + X[:, 1] > 0)
+    weights = rng.gamma(2, size=777)
+    model = boost(loss=loss).fit(X, y, weights)
+    score, factor = (mean_poisson_deviance, 1) if loss == "poisson" else (log_loss, 2)
+    expected = factor * score(y, model.predict(X), sample_weight=weights)
+    assert_allclose(model.train_loss_.iloc[-1], expected, rtol=1e-11)

@@ -1,9 +1,18 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
-from covary import additive_summary, linear_summary, sparse_summary, tree_summary
+from covary import (
+    _checks,
+    additive_summary,
+    linear_summary,
+    select_variables,
+    sparse_summary,
+    tree_summary,
+)
+from covary.selection import design, surrogate
 from covary.selection import fit as fits
 from scipy.stats import binom
 from sklearn.linear_model import lars_path
@@ -189,3 +198,32 @@ def test_bad_input_is_named(table, draws):
         sparse_summary(table, draws, noise_sd=[1, 2])
     with pytest.raises(ValueError, match="column 'name'"):
         linear_summary(pd.DataFrame({"name": [f"u{i}" for i in range(6000)]}), np.ones(6000))
+
+
+@pytest.mark.parametrize("summary", [*SUMMARIES, select_variables])
+def test_too_many_draws_are_refused_before_any_work(summary, monkeypatch):
+    monkeypatch.setattr(_checks, "_memory", lambda: 10**8)
+    for owner, work in [(fits.Fit, "blocks"), (design.Curve, "of"), (surrogate.select, "Columns")]:
+        monkeypatch.setattr(owner, work, lambda *_: pytest.fail("the work began"))
+    X, draws = np.zeros((10**6, 2)), np.broadcast_to(0.0, (2 * 10**6, 10**6))
+    with pytest.raises(MemoryError, match=r"would need [\d,.]+ GB"):
+        summary(X, draws)
+
+
+def test_a_summary_never_holds_its_whole_basis(rng):
+    X = pd.DataFrame({"group": pd.Categorical(rng.integers(100, size=300_000))})
+    fit = X["group"].cat.codes.to_numpy(float)
+    tracemalloc.start()
+    summary = linear_summary(X, fit)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(summary.table["effect"], np.arange(1, 100), atol=1e-8)
+    assert peak < 0.4 * 8 * 100 * len(X)
+
+
+def test_a_mean_slope_is_that_of_the_curve_at_the_observed_rows(rng):
+    x = np.where(rng.random(500) < 0.2, np.nan, rng.exponential(size=500).round(1))
+    term, seen = design.Curve.of("x", x, 5), x[~np.isnan(x)]
+    slopes = (term.basis(seen + 1e-6) - term.basis(seen - 1e-6)).mean(0) / 2e-6
+    np.testing.assert_allclose(term.effects()[1][0], slopes, atol=1e-7)
+    np.testing.assert_allclose(term.basis(x).mean(0), 0, atol=1e-12)

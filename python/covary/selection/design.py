@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.linalg import solve_triangular
+from scipy.linalg.blas import dsyrk
 
 from covary import _checks
 from covary._input import Schema
@@ -167,11 +168,12 @@ class Design:
         ]
         spans = _spans(terms)
         width, spread = spans[-1][-1] + 1, Spread(fit.n_draws)
-        gram, cross = np.zeros((width, width)), np.zeros((width, fit.n_draws))
+        gram, cross = np.zeros((width, width), order="F"), np.zeros((width, fit.n_draws))
         for rows, block in fit.blocks(width):
             basis = _basis(terms, spans, values[rows])
-            gram += basis.T @ basis
+            gram = dsyrk(1.0, basis, 1.0, gram, trans=True, overwrite_c=True)
             cross += (spread.add(block) @ basis).T
+        gram += np.triu(gram, 1).T
         norms = np.where(np.diag(gram) > 0, np.sqrt(np.diag(gram)), 1.0)
         effects = [term.effects() for term in terms]
         unit = (gram / norms / norms[:, None], cross / norms[:, None])

@@ -56,21 +56,29 @@ impl<'a> Layout<'a> {
         rows: &[u32],
         of_row: impl Fn(usize) -> S + Copy,
     ) {
-        histogram.fill(S::default());
         let cells = Cell::from_mut(histogram).as_slice_of_cells();
         let (mut narrow, mut wide) = (SmallVec::<[_; 16]>::new(), SmallVec::<[_; 16]>::new());
-        for (codes, &start) in self.columns.iter().zip(&self.starts) {
+        for (column, codes) in self.columns.iter().enumerate() {
+            let Range { start, end } = self.bins(column);
             match codes.as_deref() {
-                Some(Codes::Narrow(codes)) => narrow.push((&codes[..], &cells[start..])),
-                Some(Codes::Wide(codes)) => wide.push((&codes[..], &cells[start..])),
-                None => {}
+                Some(Codes::Narrow(codes)) => {
+                    narrow.push((&codes[..], &cells[start..], end - start))
+                }
+                Some(Codes::Wide(codes)) => wide.push((&codes[..], &cells[start..], end - start)),
+                None => clear(&cells[start..end]),
             }
         }
-        for rows in rows.chunks(CACHED_ROWS) {
-            add_groups(&narrow, self.n_rows, rows, of_row, |bins| &bins[..BYTE]);
-            add_groups(&wide, self.n_rows, rows, of_row, |bins| bins);
+        for first in (0..rows.len().max(1)).step_by(CACHED_ROWS) {
+            let rows = &rows[first..rows.len().min(first + CACHED_ROWS)];
+            add_groups(&narrow, self.n_rows, (rows, first == 0), of_row, |bins| &bins[..BYTE]);
+            add_groups(&wide, self.n_rows, (rows, first == 0), of_row, |bins| bins);
         }
     }
+}
+
+#[inline(always)]
+fn clear<S: Default>(bins: &[Cell<S>]) {
+    bins.iter().for_each(|bin| bin.set(S::default()));
 }
 
 /// Turns a parent's histogram into that of the sibling of `child`.
@@ -81,15 +89,20 @@ pub fn subtract<S: Copy + Sub<Output = S>>(parent: &mut [S], child: &[S]) {
     );
 }
 
+/// Takes each column's codes, the buffer from its bins on, and their number. Before the first
+/// rows, a group's bins are cleared, which also brings them into the cache.
 #[inline(always)]
 fn add_groups<C: Copy + Into<u32>, S: Sums>(
-    columns: &[(&[C], &[Cell<S>])],
+    columns: &[(&[C], &[Cell<S>], usize)],
     n_rows: usize,
-    rows: &[u32],
+    (rows, are_first): (&[u32], bool),
     of_row: impl Fn(usize) -> S + Copy,
     trim: impl Fn(&[Cell<S>]) -> &[Cell<S>] + Copy,
 ) {
     for group in columns.chunks(ABREAST) {
+        if are_first {
+            group.iter().for_each(|&(_, bins, n_codes)| clear(&bins[..n_codes]));
+        }
         Simd::best().vectorise(
             #[inline(always)]
             move || {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{
     divide::{Divider, Sides},
     family::Family,
-    ranked::{Coded, Entry},
+    ranked::Entry,
     scan::{Cut, Route, Scanner},
     tally::{Fork, Place, Tally},
     target::{Moments, Target},
@@ -124,9 +124,9 @@ impl<'a> Grower<'a> {
             let start = self.entries.len();
             for rows in ranked.order.chunks(kept.len()) {
                 let mut n_kept = 0;
-                for &Coded { row, code } in rows {
-                    kept[n_kept] = Entry { row, code, value: self.target.get(row, 0) as i32 };
-                    n_kept += usize::from(trains[row as usize]);
+                for &entry in rows {
+                    kept[n_kept] = entry;
+                    n_kept += usize::from(trains[entry.row as usize]);
                 }
                 self.entries.extend_from_slice(&kept[..n_kept]);
             }

@@ -11,18 +11,13 @@ use crate::{
     run::Control,
 };
 
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Coded {
-    pub row: u32,
-    pub code: u32,
-}
+/// A common code is in more than one row of this many.
+const COMMON: usize = 16;
 
-/// A coded row of a growing tree. It carries its first outcome, which a sweep then reads in order.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Entry {
     pub row: u32,
     pub code: u32,
-    pub value: i32,
 }
 
 /// Rank codes, and the rows in descending order of them.
@@ -30,8 +25,8 @@ pub(super) struct Entry {
 pub struct Ranked {
     pub(super) codes: Vec<u32>,
     /// Leaves out the rows at `floor`, whose sums follow from the rest: an indicator costs only its ones.
-    pub(super) order: Vec<Coded>,
-    /// The lowest code, which is [`MISSING`] if any value is.
+    pub(super) order: Vec<Entry>,
+    /// [`MISSING`], unless no value is and the lowest code is common: then that code.
     pub(super) floor: u32,
     pub(super) n_bins: u32,
     pub(super) is_categorical: bool,
@@ -49,30 +44,31 @@ impl Ranked {
     /// From the observed rows, by rising value.
     fn of(sorted: &[Item], n_rows: usize, is_categorical: bool) -> Result<Self> {
         let mut codes = try_filled(MISSING, &[n_rows], "a ranked column")?;
-        let floor = if sorted.len() < n_rows { MISSING } else { 1 };
-        let n_floor = sorted.partition_point(|item| floor != MISSING && item.ties_with(&sorted[0]));
+        let n_lowest = sorted.partition_point(|item| item.ties_with(&sorted[0]));
+        let has_floor = sorted.len() == n_rows && n_lowest * COMMON > n_rows;
+        let (floor, n_floor) = if has_floor { (1, n_lowest) } else { (MISSING, 0) };
         sorted[..n_floor].iter().for_each(|item| codes[item.row as usize] = floor);
-        let mut order = try_filled(Coded::default(), &[sorted.len() - n_floor], "a ranked column")?;
+        let mut order = try_filled(Entry::default(), &[sorted.len() - n_floor], "a ranked column")?;
         let (mut code, mut previous) = (floor, None);
         for (entry, &Item { key, row }) in order.iter_mut().rev().zip(&sorted[n_floor..]) {
             code += u32::from(previous.replace(key) != Some(key));
-            (*entry, codes[row as usize]) = (Coded { row, code }, code);
+            (*entry, codes[row as usize]) = (Entry { row, code }, code);
         }
         Ok(Self { codes, order, floor, n_bins: code, is_categorical })
     }
 
-    /// A counting sort.
-    fn sort(codes: Vec<u32>, n_bins: u32, is_categorical: bool) -> Result<Self> {
-        let floor = codes.iter().copied().min().unwrap_or(MISSING);
+    /// This column with its codes in other rows, by a counting sort.
+    fn sorted(&self, codes: Vec<u32>) -> Result<Self> {
+        let &Self { floor, n_bins, is_categorical, .. } = self;
         let mut next = try_filled(0_u32, &[n_bins as usize + 1], "a ranked column")?;
         codes.iter().for_each(|&code| next[code as usize] += 1);
         let mut n_above = 0;
         for slot in next[floor as usize + 1..].iter_mut().rev() {
             n_above += std::mem::replace(slot, n_above);
         }
-        let mut order = try_filled(Coded::default(), &[n_above as usize], "a ranked column")?;
+        let mut order = try_filled(Entry::default(), &[n_above as usize], "a ranked column")?;
         for (row, &code) in (0..).zip(&codes).filter(|&(_, &code)| code != floor) {
-            order[next[code as usize] as usize] = Coded { row, code };
+            order[next[code as usize] as usize] = Entry { row, code };
             next[code as usize] += 1;
         }
         Ok(Self { codes, order, floor, n_bins, is_categorical })
@@ -84,6 +80,6 @@ impl Ranked {
         let mut by_unit = vec![MISSING; units.count];
         units.of_row.iter().zip(&self.codes).for_each(|(&u, &code)| by_unit[u as usize] = code);
         let codes = units.shuffle(by_unit, rng);
-        Self::sort(codes, self.n_bins, self.is_categorical)
+        self.sorted(codes)
     }
 }

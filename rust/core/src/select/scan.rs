@@ -130,10 +130,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn centred_sum(&self, entries: &[Entry], outcome: usize) -> i64 {
-        let sum: i64 = match outcome {
-            0 => entries.iter().map(|entry| i64::from(entry.value)).sum(),
-            _ => entries.iter().map(|entry| self.target.get(entry.row, outcome)).sum(),
-        };
+        let sum: i64 = entries.iter().map(|entry| self.target.get(entry.row, outcome)).sum();
         sum - entries.len() as i64 * self.centre[outcome]
     }
 

@@ -86,18 +86,10 @@ impl Sweep<'_> {
         weight(self.reciprocals, self.n_start + position)
     }
 
-    #[inline(always)]
-    fn values<'e>(&'e self, entry: &'e Entry, dim: usize) -> &'e [i32] {
-        match dim {
-            1 => std::slice::from_ref(&entry.value),
-            _ => &self.values[entry.row as usize * dim..][..dim],
-        }
-    }
-
     /// Moves one entry, and returns the high side's squared sums.
     #[inline(always)]
     fn take(&self, entry: &Entry, sums: &mut [i64]) -> f64 {
-        let values = self.values(entry, sums.len());
+        let values = &self.values[entry.row as usize * sums.len()..][..sums.len()];
         let mut squares = -0.0;
         for ((sum, &value), centre) in sums.iter_mut().zip(values).zip(self.centre) {
             *sum += i64::from(value) - centre;
@@ -127,6 +119,12 @@ impl Sweep<'_> {
     #[inline(always)]
     fn bound(&self, first: usize, n_blocks: usize, sums: &mut [i64], blocks: &mut Blocks) -> u64 {
         let (dim, mut bar) = (sums.len(), 1);
+        // Worked out, because so few reads of the table would each miss the cache.
+        let weight_at = |position: usize| {
+            let high = self.n_start + position;
+            1.0 / high as f64 + 1.0 / (self.reciprocals.len() - 1 - high) as f64
+        };
+        let mut closing = weight_at(first);
         blocks.sums.clear();
         blocks.bounds.clear();
         blocks.sums.extend_from_slice(sums);
@@ -136,14 +134,13 @@ impl Sweep<'_> {
             for (k, (sum, centre)) in sums.iter_mut().zip(self.centre).enumerate() {
                 let (mut low, mut high) = (i64::MAX, i64::MIN);
                 for entry in &entries[..BLOCK] {
-                    *sum += i64::from(self.values(entry, dim)[k]) - centre;
+                    *sum += i64::from(self.values[entry.row as usize * dim + k]) - centre;
                     (low, high) = (low.min(*sum), high.max(*sum));
                 }
                 reach += (high.max(-low) as f64).powi(2);
                 squares += (*sum as f64).powi(2);
             }
-            let [opening, closing] =
-                [start, start + BLOCK - 1].map(|position| self.weight(position));
+            let opening = std::mem::replace(&mut closing, weight_at(start + BLOCK - 1));
             if entries[BLOCK - 1].code != entries[BLOCK].code {
                 bar = bar.max(merit_of(squares * closing));
             }

@@ -107,6 +107,8 @@ impl Tally for Pruned {
 /// A split's effect is scaled by max(0, 1 - λ/F), where F is its F statistic, for each of these λ.
 const SHRINKAGE: [f32; 4] = [0.0, 2.0, 6.0, 16.0];
 
+const MOST_PENDING: usize = 512;
+
 type Shrunk = [f32; SHRINKAGE.len()];
 
 /// Sums of predictions for rows that the trees were not grown on.
@@ -120,17 +122,33 @@ pub(super) struct HeldOut {
     path: Vec<Shrunk>,
     /// (row, subset, outcome).
     sums: Vec<Shrunk>,
+    /// Additions to `sums`. Made together, their waits for memory overlap.
+    pending: Vec<(usize, Shrunk)>,
 }
 
 impl HeldOut {
     pub fn new(n_subsets: usize, target: &Target, limits: Limits) -> Result<Self> {
         let (zero, dim) = (Shrunk::default(), target.dim);
         let sums = try_filled(zero, &[target.n_rows(), n_subsets, dim], "held-out predictions")?;
-        Ok(Self { dim, n_subsets, path: vec![zero; Place::n_slots(limits) * dim], sums })
+        Ok(Self {
+            dim,
+            n_subsets,
+            path: vec![zero; Place::n_slots(limits) * dim],
+            sums,
+            pending: Vec::new(),
+        })
+    }
+
+    fn settle(&mut self) {
+        for (cell, value) in self.pending.drain(..) {
+            let sums = &mut self.sums[cell];
+            *sums = std::array::from_fn(|i| sums[i] + value[i]);
+        }
     }
 
     /// Each subset's R², once every row has been predicted `n_repeats` times.
-    pub fn r_squared(&self, target: &Target, n_repeats: usize) -> Vec<f64> {
+    pub fn r_squared(mut self, target: &Target, n_repeats: usize) -> Vec<f64> {
+        self.settle();
         let mut errors = vec![[0.0; SHRINKAGE.len()]; self.n_subsets];
         let per_repeat = 1.0 / n_repeats as f64;
         let rows = self.sums.chunks(self.n_subsets * self.dim);
@@ -175,10 +193,11 @@ impl Tally for HeldOut {
         for outcome in 0..self.dim {
             let value = self.path[place.slot() * self.dim + outcome];
             for &subset in subsets {
-                for &row in routed {
-                    let cell = row as usize * self.n_subsets + subset as usize;
-                    let sums = &mut self.sums[cell * self.dim + outcome];
-                    *sums = std::array::from_fn(|i| sums[i] + value[i]);
+                let (first, step) =
+                    (subset as usize * self.dim + outcome, self.n_subsets * self.dim);
+                self.pending.extend(routed.iter().map(|&row| (first + row as usize * step, value)));
+                if self.pending.len() >= MOST_PENDING {
+                    self.settle();
                 }
             }
         }

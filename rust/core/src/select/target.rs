@@ -49,12 +49,16 @@ impl Target {
     }
 
     pub(super) fn moments(&self, rows: &[u32]) -> Moments {
-        let mut squares = 0;
-        let sum = |outcome| {
-            let values = rows.iter().map(|&row| self.get(row, outcome));
-            values.inspect(|value| squares += u128::from((value * value) as u64)).sum()
-        };
-        let sums = (0..self.dim).map(sum).collect();
+        let (mut sums, mut squares) = (PerOutcome::new(), 0);
+        for outcome in 0..self.dim {
+            let mut sum = 0;
+            for &row in rows {
+                let value = self.get(row, outcome);
+                sum += value;
+                squares += u128::from((value * value) as u64);
+            }
+            sums.push(sum);
+        }
         Moments::new(rows.len(), sums, squares)
     }
 }

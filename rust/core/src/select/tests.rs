@@ -115,3 +115,36 @@ fn an_outline_numbers_each_rows_leaf() {
     assert!(matches!(outline.splits[..], [(1, 0, share)] if (share - 1.0).abs() < 1e-9));
     assert!(outline.leaves.iter().zip(&y).all(|(&leaf, &y)| leaf == 2 + y as u64));
 }
+
+#[test]
+fn a_long_sweep_finds_the_best_of_all_cuts() {
+    let stump = Limits { max_depth: 1, min_leaf: 3, complexity: 0.0, ..LIMITS };
+    for seed in 0..60 {
+        let (mut rng, n, dim) = (stream(seed, 1), 180 + 17 * seed as usize, 1 + seed as usize % 2);
+        let (n_values, missing) = ([1e9, 40.0, 3.0][seed as usize % 3], 0.1 * (seed % 5) as f64);
+        let cell = |u: f64| if u < missing { f64::NAN } else { (u * n_values).floor() };
+        let x: Vec<f64> = (0..n).map(|_| cell(rng.random())).collect();
+        let y: Vec<f64> = (0..n * dim).map(|_| rng.random::<f64>().powi(3)).collect();
+        let explained = |y: &[f64], low: &dyn Fn(f64) -> bool| {
+            let mean = y.iter().sum::<f64>() / n as f64;
+            let side = || x.iter().zip(y).filter(|(x, _)| low(**x)).map(|(_, y)| y - mean);
+            let (count, sum) = (side().count(), side().sum::<f64>());
+            if count.min(n - count) < 3 { 0.0 } else { sum * sum / (count * (n - count)) as f64 }
+        };
+        let gain = |low: &dyn Fn(f64) -> bool| y.chunks(n).map(|y| explained(y, low)).sum::<f64>();
+        let at = |&cut: &f64| gain(&|v| v <= cut).max(gain(&|v| v <= cut || v.is_nan()));
+        let variance = |y: &[f64]| {
+            y.iter().map(|y| y * y).sum::<f64>() / n as f64
+                - (y.iter().sum::<f64>() / n as f64).powi(2)
+        };
+        let expected =
+            x.iter().map(at).fold(0.0, f64::max) / y.chunks(n).map(variance).sum::<f64>();
+
+        let control = &Control::new(1);
+        let columns = Ranked::columns(Table::new(&x, n, 1).unwrap(), &[0], control).unwrap();
+        let target = Target::new(Table::new(&y, n, dim).unwrap()).unwrap();
+        let trees = Surrogate::new(vec![&columns[0]], &target, stump).unwrap();
+        let score = trees.in_sample(&[vec![0]], control).unwrap()[0];
+        assert!((score - expected).abs() < 1e-8, "seed {seed}: {score}, not {expected}");
+    }
+}
