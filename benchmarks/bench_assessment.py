@@ -17,7 +17,6 @@ from scipy import stats
 from sklearn import calibration, metrics
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_score, train_test_split
-from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.tsa.stattools import acf, pacf
 
 _SAMPLE = [20, 93, 126, 160]
@@ -150,7 +149,8 @@ def diagnostics() -> Iterator[Row]:
     X, y = _table(1000, 5)
     fit = covary.BayesianLinearRegression(n_jobs=1).fit(X, y)
     peer = RPeer("rstanarm", X=X, y=y)
-    peer.run("fit <- stan_glm(y ~ X, refresh = 0); drawn <- function() posterior_predict(fit)")
+    peer.run("fit <- stan_glm(y ~ ., data = data.frame(X, y), refresh = 0)")
+    peer.run("drawn <- function() posterior_predict(fit)")
     coverage = """{
         ends <- apply(drawn(), 2, quantile, c(0.025, 0.05, 0.1, 0.25, 0.75, 0.9, 0.95, 0.975))
         rowMeans(ends < rep(y, each = 8))
@@ -170,7 +170,7 @@ def diagnostics() -> Iterator[Row]:
 
         def by_hand(errors: np.ndarray = errors) -> tuple:
             shape = stats.skewtest(errors), stats.kurtosistest(errors), stats.probplot(errors)
-            return shape, acf(errors), pacf(errors, method="ywm"), acorr_ljungbox(errors, [10])
+            return shape, acf(errors, qstat=True), pacf(errors, method="ywm")
 
         ours, peers = partial(covary.check_residuals, errors), {"scipy and statsmodels": by_hand}
         yield from beside(f"check_residuals, {n:,} rows", ours, peers)
