@@ -170,7 +170,7 @@ def diagnostics() -> Iterator[Row]:
 
         def by_hand(errors: np.ndarray = errors) -> tuple:
             shape = stats.skewtest(errors), stats.kurtosistest(errors), stats.probplot(errors)
-            return shape, acf(errors, qstat=True), pacf(errors, method="ywm")
+            return shape, acf(errors, qstat=True, result_object=False), pacf(errors, method="ywm")
 
         ours, peers = partial(covary.check_residuals, errors), {"scipy and statsmodels": by_hand}
         yield from beside(f"check_residuals, {n:,} rows", ours, peers)
