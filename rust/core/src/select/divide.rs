@@ -26,6 +26,7 @@ pub(super) struct Divider {
     sizes: [usize; 2],
     spare_entries: Vec<Entry>,
     spare_rows: Vec<u32>,
+    fetched: Vec<u32>,
 }
 
 impl Divider {
@@ -37,6 +38,7 @@ impl Divider {
             sizes: [0; 2],
             spare_entries: vec![Entry::default(); n_rows],
             spare_rows: vec![0; n_rows],
+            fetched: Vec::new(),
         }
     }
 
@@ -86,23 +88,27 @@ impl Divider {
         codes: &[u32],
         route: &Route,
     ) -> Sides {
+        // In a loop of their own, the waits for memory overlap.
+        self.fetched.clear();
+        self.fetched.extend(all[range.clone()].iter().map(|&row| codes[row as usize]));
+        let mut fetched = self.fetched.iter();
+        let mut next = move || fetched.next().copied().unwrap_or_default();
         let (spare, sizes) = (&mut self.spare_rows[..], self.sizes);
         match *route {
             Route::Above { code, missing_high, .. } => {
                 // Subtracting one wraps the missing code round to the top.
                 let shift = u32::from(missing_high);
                 let least = code + 1 - shift;
-                divide(all, range, spare, sizes, move |row| {
-                    codes[row as usize].wrapping_sub(shift) >= least
-                })
+                divide(all, range, spare, sizes, move |_| next().wrapping_sub(shift) >= least)
             }
             Route::Levels { .. } => {
-                divide(all, range, spare, sizes, |row| route.is_high(codes[row as usize]))
+                divide(all, range, spare, sizes, move |_| route.is_high(next()))
             }
         }
     }
 }
 
+/// Asks of each item once, in order.
 /// The side that is larger by `sizes` comes first, since only the second is copied twice.
 #[inline(always)]
 fn divide<T: Copy>(
@@ -110,7 +116,7 @@ fn divide<T: Copy>(
     range: Range<usize>,
     spare: &mut [T],
     [n_low, n_high]: [usize; 2],
-    is_high: impl Fn(T) -> bool,
+    mut is_high: impl FnMut(T) -> bool,
 ) -> Sides {
     let (items, high_first) = (&mut all[range.clone()], n_high > n_low);
     let is_first = move |item| is_high(item) == high_first;

@@ -10,6 +10,8 @@ use super::ranked::Entry;
 /// A long sweep bounds the merit of this many cuts at once, and tries only those that could win.
 const BLOCK: usize = 32;
 const LONG: usize = 6 * BLOCK;
+/// So many blocks' values are fetched in a loop of their own, where the waits for memory overlap.
+const FETCHED: usize = 16;
 
 /// Non-negative floats sort as their bits do, and integers compare without branches.
 #[inline(always)]
@@ -28,6 +30,8 @@ pub(super) fn weight(reciprocals: &[f64], count: usize) -> f64 {
 pub(super) struct Blocks {
     sums: Vec<i64>,
     bounds: Vec<u64>,
+    /// (outcome, entry), for the blocks at hand.
+    fetched: Vec<i32>,
 }
 
 /// A merit, and the position of its cut: the number of entries on the high side.
@@ -115,6 +119,15 @@ impl Sweep<'_> {
         (best, at)
     }
 
+    #[inline(always)]
+    fn fetch(&self, entries: &[Entry], dim: usize, fetched: &mut [i32]) {
+        for (k, fetched) in fetched.chunks_mut(FETCHED * BLOCK).enumerate() {
+            for (value, entry) in fetched.iter_mut().zip(entries) {
+                *value = self.values[entry.row as usize * dim + k];
+            }
+        }
+    }
+
     /// Fills `blocks` for the cuts from `first`, and returns a merit that one of them reaches, or 1.
     #[inline(always)]
     fn bound(&self, first: usize, n_blocks: usize, sums: &mut [i64], blocks: &mut Blocks) -> u64 {
@@ -128,13 +141,17 @@ impl Sweep<'_> {
         blocks.sums.clear();
         blocks.bounds.clear();
         blocks.sums.extend_from_slice(sums);
-        for start in (first..).step_by(BLOCK).take(n_blocks) {
+        blocks.fetched.resize(dim * FETCHED * BLOCK, 0);
+        for (block, start) in (first..).step_by(BLOCK).take(n_blocks).enumerate() {
+            if block % FETCHED == 0 {
+                self.fetch(&self.entries[start - 1..], dim, &mut blocks.fetched);
+            }
             let entries = &self.entries[start - 1..][..=BLOCK];
             let (mut reach, mut squares) = (-0.0, -0.0);
             for (k, (sum, centre)) in sums.iter_mut().zip(self.centre).enumerate() {
                 let (mut low, mut high) = (i64::MAX, i64::MIN);
-                for entry in &entries[..BLOCK] {
-                    *sum += i64::from(self.values[entry.row as usize * dim + k]) - centre;
+                for &value in &blocks.fetched[(k * FETCHED + block % FETCHED) * BLOCK..][..BLOCK] {
+                    *sum += i64::from(value) - centre;
                     (low, high) = (low.min(*sum), high.max(*sum));
                 }
                 reach += (high.max(-low) as f64).powi(2);
