@@ -89,11 +89,13 @@ pub fn subtract<S: Copy + Sub<Output = S>>(parent: &mut [S], child: &[S]) {
     );
 }
 
-/// Takes each column's codes, the buffer from its bins on, and their number. Before the first
-/// rows, a group's bins are cleared, which also brings them into the cache.
+/// A column's codes, the buffer from its bins on, and their number.
+type Filled<'a, C, S> = (&'a [C], &'a [Cell<S>], usize);
+
+/// A group's bins are cleared just before the first rows, which also brings them into the cache.
 #[inline(always)]
 fn add_groups<C: Copy + Into<u32>, S: Sums>(
-    columns: &[(&[C], &[Cell<S>], usize)],
+    columns: &[Filled<C, S>],
     n_rows: usize,
     (rows, are_first): (&[u32], bool),
     of_row: impl Fn(usize) -> S + Copy,
