@@ -20,7 +20,7 @@ const DRAWS_PER_TASK: usize = 128;
 /// So many trees' masks stay in the cache together.
 const TREES_PER_GROUP: usize = 256;
 /// Fewer rows than this go one by one.
-const FEW_ROWS: usize = 8;
+const FEW_ROWS: usize = 32;
 
 /// Sends a block of rows down trees.
 pub(crate) struct Router<'a> {
