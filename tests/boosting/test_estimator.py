@@ -255,6 +255,7 @@ def test_the_loss_plot(mixed, figures):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.filterwarnings("ignore:.*taken for an identifier")
 def test_awkward_tables_give_finite_and_consistent_fits(seed):
     rng = np.random.default_rng(seed)
     n = int(rng.choice([3, 30, 400, 1200]))

@@ -72,7 +72,7 @@ impl<'a> Scores<'a> {
     #[inline(always)]
     fn add(&mut self, tree: Tree) {
         let (n_rows, n_nodes) = (self.rows.len(), tree.nodes.len());
-        if n_rows * n_nodes.ilog2() as usize <= n_nodes * (3 + n_rows.div_ceil(ROW_BLOCK)) {
+        if n_rows * n_nodes.ilog2() as usize <= n_nodes * (2 + n_rows.div_ceil(ROW_BLOCK)) {
             self.settle();
             for (sum, row) in self.sums.iter_mut().zip(self.rows.clone()) {
                 *sum += tree.values[tree.leaf_of(|column| self.table.get(row, column))];
