@@ -1,8 +1,11 @@
 //! Draws of a forest, stored so that trees with the same splits share them.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    sync::OnceLock,
+};
 
-use super::{Rule, walk::LazyIndex};
+use super::{Rule, abreast::Steps, one_row::Index};
 use crate::{Error, Result, ensure};
 
 /// A node in preorder: the left child of a split is the next node.
@@ -54,6 +57,27 @@ impl Tree<'_> {
     }
 }
 
+/// Another layout of the shapes, built on first use. It never makes two ensembles differ.
+#[derive(Clone, Debug)]
+pub(super) struct Derived<T>(OnceLock<T>);
+
+impl<T> Derived<T> {
+    fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    #[inline]
+    pub fn get_or_init(&self, build: impl FnOnce() -> T) -> &T {
+        self.0.get_or_init(build)
+    }
+}
+
+impl<T> PartialEq for Derived<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
 /// Draws of `n_trees` trees whose leaves hold `dim` values. A boosted model is a single draw.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ensemble {
@@ -68,7 +92,8 @@ pub struct Ensemble {
     values: Vec<f64>,
     /// Where each draw starts in `values`.
     draw_starts: Vec<usize>,
-    pub(super) index: LazyIndex,
+    pub(super) index: Derived<Index>,
+    pub(super) steps: Derived<Steps>,
 }
 
 impl Ensemble {
@@ -83,7 +108,8 @@ impl Ensemble {
             shapes: Vec::new(),
             values: Vec::new(),
             draw_starts: Vec::new(),
-            index: LazyIndex::default(),
+            index: Derived::new(),
+            steps: Derived::new(),
         })
     }
 
@@ -112,7 +138,7 @@ impl Ensemble {
     pub fn push_shape(&mut self, preorder: impl IntoIterator<Item = Option<Rule>>) -> Result<u32> {
         let start = self.shape_starts[self.n_shapes()];
         self.nodes.truncate(start);
-        self.index = LazyIndex::default();
+        (self.index, self.steps) = (Derived::new(), Derived::new());
         // Splits that still lack a right child form a stack, linked through their `right` fields.
         let (mut open, mut n_leaves) = (u32::MAX, 0);
         for rule in preorder {

@@ -1,11 +1,14 @@
 //! Stored trees: what every tree method leaves behind, and predicts from.
 
+mod abreast;
 mod ensemble;
 mod flat;
 mod inspect;
+mod one_row;
 mod predict;
 mod rule;
-mod walk;
+#[cfg(test)]
+mod tests;
 
 pub use ensemble::{Ensemble, Node, Tree};
 pub use flat::Flat;

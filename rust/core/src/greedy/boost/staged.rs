@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Loss, Outcome};
 use crate::{
     Result,
-    data::{ROW_BLOCK, Strided, Table},
+    data::{Strided, Table},
     ensure,
     error::try_filled,
     run::Control,
@@ -59,7 +59,7 @@ impl<'a> Scores<'a> {
         for (stage, count) in counts.enumerate() {
             for tree in remaining.by_ref().take(count - done) {
                 control.check()?;
-                self.add(tree);
+                self.add(trees, tree);
             }
             self.settle();
             done = count;
@@ -68,16 +68,12 @@ impl<'a> Scores<'a> {
         Ok(())
     }
 
-    /// Walking costs each row the tree's depth, and masks cost each 256 rows all its nodes.
     #[inline(always)]
-    fn add(&mut self, tree: Tree) {
-        let (n_rows, n_nodes) = (self.rows.len(), tree.nodes.len());
-        if n_rows * n_nodes.ilog2() as usize <= n_nodes * (2 + n_rows.div_ceil(ROW_BLOCK)) {
+    fn add(&mut self, trees: &Ensemble, tree: Tree) {
+        let n_rows = self.rows.len();
+        if trees.is_quicker_to_walk(tree, n_rows) {
             self.settle();
-            for (sum, row) in self.sums.iter_mut().zip(self.rows.clone()) {
-                *sum += tree.values[tree.leaf_of(|column| self.table.get(row, column))];
-            }
-            return;
+            return trees.walk(tree, self.table, self.rows.clone(), &mut self.sums[..n_rows]);
         }
         let router = self.router.get_or_insert_with(|| Router::new(self.table, self.rows.clone()));
         router.route(tree.nodes, &mut self.leaves);

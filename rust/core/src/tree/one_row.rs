@@ -3,9 +3,7 @@
 //! The row's leaf is found once for each shape. Walking a small tree is mostly mispredicted
 //! branches, so the splits of all small shapes are tested in one straight scan.
 
-use std::sync::OnceLock;
-
-use super::{Ensemble, Node, Rule, Test, Tree};
+use super::{Ensemble, Node, Tree};
 use crate::{Result, run::Control};
 
 /// Shapes with more splits than this are walked.
@@ -23,21 +21,11 @@ struct Fork {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Index {
+pub(super) struct Index {
     forks: Vec<Fork>,
     /// The shapes that have no forks, because they are large or split on levels.
     walked: Vec<u32>,
     n_leaves: Vec<u32>,
-}
-
-/// Built on first use. It follows from the shapes, so it never makes two ensembles differ.
-#[derive(Clone, Debug, Default)]
-pub(super) struct LazyIndex(OnceLock<Index>);
-
-impl PartialEq for LazyIndex {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
 }
 
 impl Index {
@@ -57,12 +45,11 @@ impl Index {
     fn push_forks(&mut self, nodes: &[Node], shape: u32) -> Option<()> {
         let mut first = 0;
         for (position, node) in (0..).zip(nodes) {
-            let Node::Split { rule: Rule { column, test, missing_left }, right } = node else {
+            let Node::Split { rule, right } = node else {
                 first += 1;
                 continue;
             };
-            let &Test::AtMost(threshold) = test else { return None };
-            let source = column.checked_mul(2)? + u32::from(*missing_left);
+            let (threshold, source) = rule.as_threshold()?;
             let middle = first + (right - position) / 2;
             self.forks.push(Fork { threshold, source, shape, first, middle });
         }
@@ -91,7 +78,7 @@ impl Index {
 impl Ensemble {
     /// Each draw's sum for one row, as (draw, `dim`).
     pub(super) fn predict_row(&self, row: &[f64], control: &Control) -> Result<Vec<f64>> {
-        let index = self.index.0.get_or_init(|| Index::new(self));
+        let index = self.index.get_or_init(|| Index::new(self));
         let (leaves, dim) = (index.leaves(self, row), self.dim());
         let mut sums = Vec::with_capacity(self.n_draws() * dim);
         for draw in 0..self.n_draws() {
@@ -107,39 +94,5 @@ impl Ensemble {
             }));
         }
         Ok(sums)
-    }
-}
-
-#[test]
-fn one_row_agrees_with_many_to_the_bit() {
-    use crate::{
-        data::Table,
-        random::{below, normal, stream},
-    };
-    let (rng, control, n_rows) = (&mut stream(0, 0), &Control::new(1), 40);
-    let mut ensemble = Ensemble::new(3, 30, 2).unwrap();
-    for _ in 0..4 * 30 {
-        let node = |position: usize| {
-            let test = match below(rng, 8) {
-                0 => Test::Among([below(rng, 4)].into_iter().collect()),
-                1 => Test::AtMost(f64::NEG_INFINITY),
-                _ => Test::AtMost(below(rng, 4) as f64),
-            };
-            let rule =
-                Rule { column: below(rng, 3) as u32, test, missing_left: below(rng, 2) == 0 };
-            (position < 25 && below(rng, 5) < 3).then_some(rule)
-        };
-        let shape = ensemble.push_shape((0..).map(node)).unwrap();
-        let values: Vec<_> = (0..ensemble.n_values(shape).unwrap()).map(|_| normal(rng)).collect();
-        ensemble.push_tree(shape, &values).unwrap();
-    }
-    let cells: Vec<_> =
-        (0..3 * n_rows).map(|_| [0., 1., 2., 3., f64::NAN][below(rng, 5)]).collect();
-    let table = Table::new(&cells, n_rows, 3).unwrap();
-    let all = ensemble.predict(table, control).unwrap();
-    for row in 0..n_rows {
-        let expected: Vec<_> = all.chunks(2).skip(row).step_by(n_rows).flatten().copied().collect();
-        let values = [0, 1, 2].map(|column| table.get(row, column));
-        assert_eq!(ensemble.predict_row(&values, control).unwrap(), expected);
     }
 }
