@@ -1,5 +1,6 @@
 //! The kernel of covary: samplers, tree growers, ranks and random streams. It knows nothing of Python.
 
+pub mod covariance;
 pub mod data;
 mod dense;
 pub mod effects;
@@ -15,6 +16,8 @@ pub mod run;
 pub mod select;
 pub mod series;
 pub mod simd;
+mod sort;
+pub mod split;
 pub mod tree;
 
 pub use error::{Error, Result};

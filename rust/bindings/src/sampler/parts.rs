@@ -1,6 +1,7 @@
 //! Reads the dataclasses of `covary.sampler.parts`.
 
 use covary_core::{
+    covariance::CovariancePrior,
     forest::{GrowthSettings, TreeSettings},
     model::*,
 };

@@ -1,6 +1,6 @@
 //! Where an ordered column may be cut.
 
-use crate::rank::Item;
+use crate::sort::Item;
 
 /// The gap between two neighbouring training values.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,7 +59,7 @@ fn value(&Item { key, .. }: &Item) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{rank::Sorter, run::Control};
+    use crate::{run::Control, sort::Sorter};
 
     fn choose(values: &[f64], max_bins: usize) -> Vec<Cut> {
         super::choose(Sorter::default().sort(values, &Control::new(1)).unwrap(), max_bins).0

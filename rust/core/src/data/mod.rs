@@ -2,11 +2,12 @@
 
 mod cuts;
 mod features;
+mod rules;
 mod strided;
 mod table;
 
 pub use cuts::Cut;
 pub(crate) use features::with_sorters;
-pub use features::{Bins, Codes, Column, Features, MISSING, ROW_BLOCK};
+pub use features::{Bins, Column, Features};
 pub use strided::Strided;
 pub use table::Table;

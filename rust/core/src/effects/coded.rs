@@ -2,11 +2,11 @@
 
 use crate::{
     Result,
-    data::{Codes, MISSING, Strided},
-    greedy::{CodeTest, Split},
+    data::Strided,
     run::Control,
     simd::{Halves, Mask, Masks},
-    tree::{Ensemble, Node, Rule, Test},
+    split::{CodeTest, Codes, MISSING, Rule, Split, Test},
+    tree::{Ensemble, Node},
 };
 
 /// So many rows stay in the cache while each of their columns is read.

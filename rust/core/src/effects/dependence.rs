@@ -11,7 +11,8 @@ use crate::{
     error::try_filled,
     run::Control,
     simd::{Masks, Simd},
-    tree::{Ensemble, Node, Rule, Tree},
+    split::Rule,
+    tree::{Ensemble, Node, Tree},
 };
 
 /// A predictor, and the values that it is set to.

@@ -7,10 +7,11 @@ use super::{
     prior::{TreePrior, up_to},
 };
 use crate::{
-    data::{Bins, MISSING},
-    greedy::{LevelOrder, Split, Sums, last_before, occupied, scan},
+    data::Bins,
+    greedy::{LevelOrder, Sums, last_before, occupied, scan},
     leaf::Leaf,
     random::{Rng, below},
+    split::{MISSING, Split},
 };
 
 /// Scores are padded to a multiple of this.

@@ -9,8 +9,8 @@ use super::{
     tree::{Rows, Tree},
 };
 use crate::{
-    greedy::Split,
     simd::{Mask, Masks},
+    split::Split,
 };
 
 pub enum Edit {

@@ -10,11 +10,12 @@ use super::{
 };
 use crate::{
     Result,
-    greedy::{Split, subtract},
+    greedy::subtract,
     leaf::{Leaf, Sets, Shifts},
     random::{Rng, below, uniform},
     run::Control,
     simd::{Mask, Masks, exp},
+    split::Split,
 };
 
 #[derive(Clone, Copy, Debug)]

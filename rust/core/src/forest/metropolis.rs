@@ -10,10 +10,10 @@ use super::{
 };
 use crate::{
     Result,
-    greedy::Split,
     leaf::Leaf,
     random::{Rng, below},
     run::Control,
+    split::Split,
 };
 
 /// Buffers that last across steps, so that a step allocates nothing.

@@ -6,10 +6,9 @@ use super::{
     tree::{Rows, Tree},
 };
 use crate::{
-    data::MISSING,
-    greedy::{CodeTest, Split},
     random::{Rng, below, uniform},
     simd::Masks,
+    split::{CodeTest, MISSING, Split},
 };
 
 /// The chances of each move, for a tree that has a split. One without always tries to grow.

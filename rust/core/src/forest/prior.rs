@@ -11,12 +11,11 @@ use rand::RngExt;
 use super::tree::Tree;
 use crate::{
     Result,
-    data::{Bins, Column, Features, MISSING},
+    data::{Bins, Column, Features},
     ensure,
-    greedy::{CodeTest, Split},
     random::{Rng, below, uniform},
     simd::{Halves, Mask, Masks},
-    tree::LevelSet,
+    split::{CodeTest, LevelSet, MISSING, Split},
 };
 
 /// No tree is deeper, whatever `max_depth` says.

@@ -7,11 +7,11 @@ use super::{
 };
 use crate::{
     Result,
-    data::{Bins, MISSING},
+    data::Bins,
     ensure,
-    greedy::{CodeTest, Split},
     simd::{Mask, Masks},
-    tree::{Ensemble, Node, Rule, Test},
+    split::{CodeTest, MISSING, Rule, Split, Test},
+    tree::{Ensemble, Node},
 };
 
 /// The fractional part of the golden ratio, whose multiples spread evenly over the unit interval.

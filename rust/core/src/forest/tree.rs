@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use crate::{
-    data::MISSING,
-    greedy::{CodeTest, Split},
     simd::{Mask, Masks},
+    split::{CodeTest, MISSING, Split},
 };
 
 /// Some rows, and their number.

@@ -8,7 +8,7 @@ use nalgebra::DMatrix;
 
 use crate::{
     Result,
-    model::CovariancePrior,
+    covariance::CovariancePrior,
     random::{Rng, cholesky},
 };
 

@@ -9,7 +9,7 @@ use std::{
 use smallvec::SmallVec;
 
 use super::Sums;
-use crate::{data::Codes, simd::Simd};
+use crate::{simd::Simd, split::Codes};
 
 /// The values of a byte. The buffer ends with so many spare bins, so a byte needs no bounds check.
 const BYTE: usize = 256;

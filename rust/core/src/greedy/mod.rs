@@ -2,13 +2,12 @@
 //!
 //! A grower keeps its rows in a [`Partition`], adds a node's [`Moments`] into the bins of a
 //! [`Layout`], puts levels in a [`LevelOrder`], judges the cuts that [`scan`] offers, and applies
-//! the [`Split`] that it likes.
+//! the [`crate::split::Split`] that it likes.
 
 pub mod boost;
 mod histogram;
 mod partition;
 mod scan;
-mod split;
 mod sums;
 #[cfg(test)]
 mod tests;
@@ -16,5 +15,4 @@ mod tests;
 pub use histogram::{Layout, subtract};
 pub use partition::{Partition, lopsided_partition, stable_partition};
 pub use scan::{LevelOrder, last_before, occupied, scan};
-pub use split::{CodeTest, Split};
 pub use sums::{Moments, Sums};

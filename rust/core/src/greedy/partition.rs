@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use super::{CodeTest, Split};
-use crate::data::{Codes, Features, MISSING};
+use crate::{
+    data::Features,
+    split::{CodeTest, Codes, MISSING, Split},
+};
 
 /// A list of rows. Splitting is stable, so rows that start in order stay so within each node.
 #[derive(Clone, Debug, Default)]

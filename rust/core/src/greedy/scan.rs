@@ -1,7 +1,10 @@
 //! The walk over a node's candidate cuts in one column.
 
-use super::{CodeTest, Sums};
-use crate::{data::MISSING, rank::key_of};
+use super::Sums;
+use crate::{
+    sort::key_of,
+    split::{CodeTest, MISSING},
+};
 
 /// Calls `visit(position, left, is_cut)` before each bin where both sides have `min_rows` of the
 /// node's `n_rows`. It is a cut if that bin holds rows; a visitor can test this last, or not branch.

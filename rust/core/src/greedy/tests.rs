@@ -5,6 +5,7 @@ use crate::{
     data::{Bins, Features, Table},
     random::{below, stream},
     run::Control,
+    split::{CodeTest, Split},
 };
 
 fn of_row(row: usize) -> Moments<2> {

@@ -2,9 +2,11 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::{CovariancePrior, State, Step, Trace, covariance::check_start, state::Columns};
+use super::{State, Step, Trace, state::Columns};
 use crate::{
-    Result, ensure,
+    Result,
+    covariance::{CovariancePrior, check_start},
+    ensure,
     error::try_filled,
     random::{Canonical, cholesky, triangle},
     run::Control,

@@ -3,13 +3,19 @@
 use nalgebra::DMatrix;
 
 use super::{
-    CovariancePrior, ForestSettings, State, Step, Trace,
-    covariance::check_start,
+    ForestSettings, State, Step, Trace,
     state::Columns,
     trees::Trees,
     whitening::{Whitening, transform},
 };
-use crate::{Result, ensure, leaf::Gaussian, run::Control, simd::Simd};
+use crate::{
+    Result,
+    covariance::{CovariancePrior, check_start},
+    ensure,
+    leaf::Gaussian,
+    run::Control,
+    simd::Simd,
+};
 
 #[derive(Clone, Debug)]
 pub struct MeanPart {

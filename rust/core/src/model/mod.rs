@@ -5,7 +5,6 @@
 
 mod classes;
 mod coding;
-mod covariance;
 mod effects;
 mod latent;
 mod mean;
@@ -18,7 +17,6 @@ mod whitening;
 
 pub use classes::{MultinomialPart, OrdinalPart};
 pub use coding::CodingPart;
-pub use covariance::CovariancePrior;
 pub use effects::EffectsPart;
 pub use latent::LatentPart;
 pub use mean::MeanPart;

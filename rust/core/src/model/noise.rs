@@ -2,10 +2,16 @@
 
 use nalgebra::DMatrix;
 
-use super::{
-    CovariancePrior, RatePart, State, Step, Trace, covariance::check_start, trees::RateForest,
+use super::{RatePart, State, Step, Trace, trees::RateForest};
+use crate::{
+    Result,
+    covariance::{CovariancePrior, check_start},
+    dense::column_dot,
+    ensure,
+    leaf::Rate,
+    random::cholesky,
+    run::Control,
 };
-use crate::{Result, dense::column_dot, ensure, leaf::Rate, random::cholesky, run::Control};
 
 /// The error covariance, which stays at `start` if there is no prior.
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! A column with few distinct values, which is counted in one pass and never sorted.
 
-use super::sort::key_of;
+use crate::sort::key_of;
 
 const MAX_DISTINCT: usize = 4096;
 /// Counting pays if each value comes about this often.

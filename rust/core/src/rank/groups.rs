@@ -1,10 +1,11 @@
 //! The rows of a column, dealt into groups.
 
-use super::{
-    census::Census,
+use super::census::Census;
+use crate::{
+    Result,
+    run::Control,
     sort::{Item, Sorter},
 };
-use crate::{Result, run::Control};
 
 /// Where each row goes when the groups are laid end to end, each in the order of its rows.
 pub struct Groups {

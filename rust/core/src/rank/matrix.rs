@@ -6,10 +6,9 @@ use super::{
     correlation::{pearson, spearman},
     kendall::tau,
     ranked::{Overlap, Ranked},
-    sort::Sorter,
     xi::xi,
 };
-use crate::{Error, Result, data::Table, ensure, error::try_filled, run::Control};
+use crate::{Error, Result, data::Table, ensure, error::try_filled, run::Control, sort::Sorter};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Measure {

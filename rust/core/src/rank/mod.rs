@@ -7,13 +7,11 @@ mod kendall;
 mod matrix;
 mod nearest;
 mod ranked;
-mod sort;
 mod ties;
 mod xi;
 
 pub use matrix::{Measure, correlation, dependence};
 pub use nearest::nearest;
-pub(crate) use sort::{Item, Sorter, key_of};
 pub use ties::{Grouping, Ranking, Scale, Ties};
 pub use xi::Xi;
 

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::{census::Census, sort::Sorter};
-use crate::{Result, ensure, run::Control};
+use super::census::Census;
+use crate::{Result, ensure, run::Control, sort::Sorter};
 
 /// The level of a row that is not present.
 pub const MISSING: u32 = u32::MAX;

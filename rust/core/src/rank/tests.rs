@@ -1,10 +1,11 @@
 //! Each fast path against the definition that it stands for.
 
-use super::{census::Census, sort::Sorter, *};
+use super::{census::Census, *};
 use crate::{
     data::Table,
     random::{Rng, below, normal, stream, uniform},
     run::Control,
+    sort::Sorter,
 };
 
 const SHAPES: [fn(&mut Rng) -> f64; 8] = [

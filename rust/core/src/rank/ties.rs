@@ -7,7 +7,6 @@ use rand::seq::SliceRandom;
 use super::{
     census::Census,
     groups::{Groups, transform_runs},
-    sort::{Item, Sorter},
     xi::digest,
 };
 use crate::{
@@ -16,6 +15,7 @@ use crate::{
     ensure,
     random::{Rng, stream},
     run::Control,
+    sort::{Item, Sorter},
 };
 
 /// The rank that equal values get.

@@ -3,12 +3,13 @@
 use super::Units;
 use crate::{
     Result,
-    data::{MISSING, Table, with_sorters},
+    data::{Table, with_sorters},
     ensure,
     error::try_filled,
     random::Rng,
-    rank::Item,
     run::Control,
+    sort::Item,
+    split::MISSING,
 };
 
 /// A common code is in more than one row of this many.

@@ -7,8 +7,8 @@ use super::{
     target::{Moments, PerOutcome, Target},
 };
 use crate::{
-    data::MISSING,
     greedy::{self, LevelOrder, scan},
+    split::MISSING,
 };
 
 /// A split, small enough to keep for every column. [`Scanner::route`] turns it into a question.

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{Result, data::ROW_BLOCK, error::try_filled};
+use crate::{Result, error::try_filled, split::ROW_BLOCK};
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(64))]

@@ -1,7 +1,7 @@
 //! Sets of rows, as bit masks in one pool.
 
 use super::Simd;
-use crate::data::ROW_BLOCK;
+use crate::split::ROW_BLOCK;
 
 /// The bits of 64 rows, first row lowest.
 pub(super) type Word = [u8; 8];

@@ -1,11 +1,7 @@
 //! Dividing a set of rows by the values of one column.
 
 use super::{Mask, Masks, Simd, dispatch, lanes::Lanes, masks::Word};
-use crate::{
-    data::{Codes, MISSING},
-    greedy::{CodeTest, Split},
-    tree::{LevelSet, Rule, Test},
-};
+use crate::split::{CodeTest, Codes, LevelSet, MISSING, Rule, Split, Test};
 
 /// Two new sets, and the size of the first.
 #[derive(Clone, Copy, Debug)]

@@ -2,10 +2,8 @@
 
 use super::*;
 use crate::{
-    data::{Codes, ROW_BLOCK},
-    greedy::{CodeTest, Split},
     random::{self, Rng},
-    tree::{LevelSet, Rule, Test},
+    split::{CodeTest, Codes, LevelSet, ROW_BLOCK, Rule, Split, Test},
 };
 
 fn lengths() -> impl Iterator<Item = usize> {

@@ -2,8 +2,11 @@
 
 use std::{array::from_fn, hint::select_unpredictable, ops::Range};
 
-use super::{Ensemble, Node, Rule, Test, Tree};
-use crate::data::{ROW_BLOCK, Strided};
+use super::{Ensemble, Node, Tree};
+use crate::{
+    data::Strided,
+    split::{ROW_BLOCK, Rule, Test},
+};
 
 const ABREAST: usize = 8;
 /// Branches cost little in a smaller tree.

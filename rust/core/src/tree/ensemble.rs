@@ -5,8 +5,8 @@ use std::{
     sync::OnceLock,
 };
 
-use super::{Rule, abreast::Steps, one_row::Index};
-use crate::{Error, Result, ensure};
+use super::{abreast::Steps, one_row::Index};
+use crate::{Error, Result, ensure, split::Rule};
 
 /// A node in preorder: the left child of a split is the next node.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,7 +1,10 @@
 //! An ensemble as plain arrays, for files and for Python.
 
-use super::{Ensemble, LevelSet, Node, Rule, Test};
-use crate::{Error, Result, ensure};
+use super::{Ensemble, Node};
+use crate::{
+    Error, Result, ensure,
+    split::{LevelSet, Rule, Test},
+};
 
 /// Shapes are listed node by node in preorder. There are no child pointers, so no cycles.
 #[derive(Clone, Debug, Default, PartialEq)]

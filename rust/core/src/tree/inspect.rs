@@ -116,7 +116,7 @@ mod tests {
     use super::*;
     use crate::{
         random::{self, Rng},
-        tree::{Rule, Test},
+        split::{Rule, Test},
     };
 
     fn random_ensemble(rng: &mut Rng, n_draws: usize, n_trees: usize) -> Ensemble {

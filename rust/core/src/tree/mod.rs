@@ -6,11 +6,9 @@ mod flat;
 mod inspect;
 mod one_row;
 mod predict;
-mod rule;
 #[cfg(test)]
 mod tests;
 
 pub use ensemble::{Ensemble, Node, Tree};
 pub use flat::Flat;
 pub(crate) use predict::Router;
-pub use rule::{LevelSet, Rule, Test};

@@ -5,14 +5,15 @@
 
 use std::ops::Range;
 
-use super::{Ensemble, Node, Rule};
+use super::{Ensemble, Node};
 use crate::{
     Result,
-    data::{ROW_BLOCK, Strided, Table},
+    data::{Strided, Table},
     ensure,
     error::try_filled,
     run::Control,
     simd::{Halves, Mask, Masks, Simd},
+    split::{ROW_BLOCK, Rule},
 };
 
 const ROWS_PER_TASK: usize = 1024;

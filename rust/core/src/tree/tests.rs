@@ -3,6 +3,7 @@ use crate::{
     data::Table,
     random::{below, normal, stream},
     run::Control,
+    split::{Rule, Test},
 };
 
 #[test]

@@ -9,9 +9,9 @@ use std::collections::HashMap;
 use super::*;
 use crate::{
     data::Table,
-    greedy::CodeTest,
     leaf::{Axis, Constant, Gaussian},
     run::Control,
+    split::CodeTest,
 };
 
 const N_ROWS: usize = 12;
@@ -49,7 +49,7 @@ fn constant_leaf(axis: Axis) -> Constant<nalgebra::U1> {
 type Key = Option<(u32, u32, bool)>;
 
 fn key(tree: &Tree) -> Vec<Key> {
-    let key = |split: &crate::greedy::Split| match &split.test {
+    let key = |split: &crate::split::Split| match &split.test {
         CodeTest::UpTo { last, .. } => (split.column, *last, split.missing_left),
         CodeTest::Among(levels) => (split.column, levels.iter().sum::<usize>() as u32, false),
     };

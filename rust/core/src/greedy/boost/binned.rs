@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use super::sparse::Sparse;
 use crate::{
     Result,
-    data::{Bins, Codes, Column, Features},
+    data::{Bins, Column, Features},
     error::try_filled,
     greedy::{Layout, Moments},
     run::Control,
+    split::Codes,
 };
 
 /// Boosting's sums: rows and weighted response and then, if `N` is 4, weight and absolute response.

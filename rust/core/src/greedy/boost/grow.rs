@@ -10,12 +10,12 @@ use super::{
 };
 use crate::{
     Result,
-    data::{Bins, Column, MISSING},
+    data::{Bins, Column},
     error::try_filled,
-    greedy::{CodeTest, Moments, Partition, Split, Sums, subtract},
+    greedy::{Moments, Partition, Sums, subtract},
     run::Control,
     simd::Simd,
-    tree::{LevelSet, Rule, Test},
+    split::{CodeTest, LevelSet, MISSING, Rule, Split, Test},
 };
 
 const OUT_OF_BAG: u16 = u16::MAX;

@@ -9,9 +9,10 @@ use super::{
     leader::{Found, Leader, Pool, TIE},
 };
 use crate::{
-    data::{Bins, MISSING},
-    greedy::{CodeTest, LevelOrder, Moments, Split, Sums, last_before, occupied},
+    data::Bins,
+    greedy::{LevelOrder, Moments, Sums, last_before, occupied},
     simd::Simd,
+    split::{CodeTest, MISSING, Split},
 };
 
 /// A column is looked at closely if its screen comes within this share of the best.

@@ -1,7 +1,7 @@
 //! A tree while it grows, and its passage into storage.
 
 use super::Fitted;
-use crate::{Result, tree::Rule};
+use crate::{Result, split::Rule};
 
 #[derive(Default)]
 struct Node {

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use crate::{
     Result,
-    data::{Codes, Column, Features},
+    data::{Column, Features},
     error::try_filled,
     greedy::{Layout, Moments},
     run::Control,
+    split::Codes,
 };
 
 /// A sparse column has its usual code in all but one row of this many.

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use super::tiles::{Best, Found, Strip, TILE, Tiles, capped};
-use crate::{Result, data::Table, rank::sort::key_of, run::Control, simd::Simd};
+use crate::{Result, data::Table, run::Control, simd::Simd, sort::key_of};
 
 /// The rows in an order in which every aligned run of 2ⁿ tiles is a cell of a k-d tree.
 pub fn spatial_order(table: Table, control: &Control) -> Result<Vec<u32>> {

@@ -1,25 +1,7 @@
-//! A split on codes, and the rule on raw values that it stands for.
+//! The rule on raw values that a split on codes stands for.
 
-use crate::{
-    data::{Bins, Cut, Features, MISSING},
-    tree::{LevelSet, Rule, Test},
-};
-
-/// Which observed codes go left.
-#[derive(Clone, Debug, PartialEq)]
-pub enum CodeTest {
-    /// Codes up to `last`; the node's next code is `next`. With `last == MISSING`, none.
-    UpTo { last: u32, next: u32 },
-    /// The codes of these levels. Level `l` has code `l + 1`.
-    Among(LevelSet),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Split {
-    pub column: u32,
-    pub test: CodeTest,
-    pub missing_left: bool,
-}
+use super::{Bins, Cut, Features};
+use crate::split::{CodeTest, MISSING, Rule, Split, Test};
 
 impl Split {
     /// The same split on raw values. `place` puts a threshold in the gap between the node's sides.
