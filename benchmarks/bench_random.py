@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from brief import row, timed_in_r
+from beside import InR, row
 from covary.r_compat import MASS, base, mvtnorm
 from harness import Row
 from r_peer import RPeer
@@ -37,7 +37,7 @@ def _rows(calls: str, size: str = "", **data: object) -> Iterator[Row]:
     peer = RPeer("MASS", "mvtnorm", **data)
     for code in map(str.strip, calls.split(";")):
         ours = eval(f"lambda: {code}", NAMES | data)
-        yield row(f"{code}{size}", ours, {"R": timed_in_r(peer, code)})
+        yield row(f"{code}{size}", ours, {"R": InR(peer, code)})
 
 
 def rows() -> Iterator[Row]:

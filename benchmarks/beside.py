@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from harness import Row, Timing, measure
 from r_peer import RPeer
 
 _BUDGET = 0.1
+_LOOP_SECONDS = 1e-3
 
 Call = Callable[[], Any]
 Error = Callable[[Any], float] | None
@@ -28,18 +28,47 @@ class PerThousand:
     ess: Callable[[Any], float]
 
 
-Work = Call | InR | PerThousand
+Work = Call | InR | PerThousand | Timing
 
 
 def timed(work: Work, error: Error = None) -> Timing:
+    """A call of microseconds runs in a loop, so that no clock or bridge shows."""
+    if isinstance(work, Timing):
+        return work
     if isinstance(work, PerThousand):
         whole = timed(work.call, work.ess)
         return Timing(1000 * whole.seconds / whole.error)
-    run = partial(work.peer.measure, work.code) if isinstance(work, InR) else partial(measure, work)
-    first = run(error, _BUDGET)
-    # A lone call may have paid for an import.
-    again = run(None, 0) if _BUDGET / 2 < first.seconds < 1 else first
-    return Timing(min(first.seconds, again.seconds), first.error)
+    first = _measure(work, error, _BUDGET)
+    seconds, repeats = first.seconds, min(200, int(_LOOP_SECONDS / max(first.seconds, 1e-7)))
+    if _BUDGET / 4 < seconds < 1:
+        # Its few runs may all have paid for an import, or for memory never touched before.
+        seconds = min(seconds, _measure(work, None, 2 * _BUDGET).seconds)
+    elif repeats >= 10:
+        seconds = _measure(_looped(work, repeats), None, _BUDGET / 2).seconds / repeats
+    return Timing(seconds, first.error)
+
+
+def _measure(work: Call | InR, error: Error, budget: float) -> Timing:
+    if isinstance(work, InR):
+        return work.peer.measure(work.code, error, budget)
+    return measure(work, error, budget)
+
+
+def _looped(work: Call | InR, repeats: int) -> Call | InR:
+    if isinstance(work, InR):
+        return InR(work.peer, f"for (.turn in 1:{repeats}) {{\n{work.code}\n}}")
+
+    def loop() -> None:
+        for _ in range(repeats):
+            work()
+
+    return loop
+
+
+def row(work: str, ours: Call, peers: Mapping[str, Work], target: float = 2.0) -> Row:
+    """As `beside`, for one quick call, which runs once first to import what it needs."""
+    ours()
+    return next(beside(work, ours, peers, target=target))
 
 
 def beside(
