@@ -39,7 +39,15 @@ def test_a_groupby_ranks_as_pandas_does(frame, key, dropna):
     grouped = frame.groupby(key, dropna=dropna, observed=False)
     assert_series_equal(grouped.x.covary.rank("max"), grouped.x.rank(method="max"))
     both = grouped[["y", "x"]]
-    assert_frame_equal(both.covary.pobs(), both.rank() / (both.transform("count") + 1))
+    assert_frame_equal(both.covary.pobs(), both.transform(lambda x: x.rank() / (x.count() + 1)))
+
+
+@pytest.mark.parametrize("as_index", [True, False])
+def test_a_groupby_ranks_the_columns_that_pandas_does(frame, as_index):
+    frame = frame.assign(g=frame.y > 0)
+    grouped = frame.groupby("g", as_index=as_index)
+    for chosen in (grouped, grouped[["g", "x"]], grouped["x"], frame.groupby(frame.y > 1)):
+        assert chosen.covary.rank().equals(chosen.rank())
 
 
 def test_only_a_key_that_is_named_is_left_out(frame):

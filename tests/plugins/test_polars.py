@@ -6,6 +6,8 @@ import pytest
 from covary._core import rank as kernel
 from polars.testing import assert_frame_equal
 
+one_call = pytest.mark.skipif(not covary.plugins.polars._KEEPS_EMPTY, reason="an older polars")
+
 
 @pytest.fixture
 def frame():
@@ -54,6 +56,7 @@ def test_a_group_that_a_filter_empties_stays_empty(frame, kept):
     assert_frame_equal(groups.agg(x.covary.rank()), groups.agg(x.rank()), check_row_order=False)
 
 
+@one_call
 def test_one_call_ranks_every_group(frame, monkeypatch):
     calls, ranks = [], kernel.ranks
     monkeypatch.setattr(kernel, "ranks", lambda *args: calls.append(1) or ranks(*args))
@@ -72,6 +75,34 @@ def test_groups_break_their_ties_apart():
     frame, x = pl.DataFrame({"x": groups, "g": groups}), pl.col("x")
     for ranks in (x.covary.rank("random").over("g"), x.covary.rank("random", by="g")):
         assert len(np.unique(frame.select(ranks).to_numpy().reshape(40, 10), axis=0)) > 35
+
+
+@one_call
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+def test_groups_of_the_same_values_break_their_ties_apart(engine):
+    pairs, x = pl.LazyFrame({"x": 1, "g": np.arange(2000) // 2}), pl.col("x")
+    for ranks in (x.covary.rank("random").over("g"), x.covary.rank("random", by="g")):
+        found = pairs.select(ranks).collect(engine=engine).to_numpy().reshape(-1, 2)
+        assert (found.sum(axis=1) == 3).all()
+        assert abs(found[:, 0].mean() - 1.5) < 6 * 0.5 / np.sqrt(1000)
+
+
+@one_call
+def test_a_seed_repeats_in_groups_and_says_what_it_cannot_do(frame):
+    ranks = pl.col("x").covary.rank("random", random_state=0).over("g")
+    assert_frame_equal(frame.select(ranks), frame.select(ranks))
+    with pytest.warns(UserWarning, match="by="):
+        pl.DataFrame({"x": 1, "g": [0, 0, 1, 1]}).select(ranks)
+
+
+@pytest.mark.parametrize("by", [None, "g"])
+def test_random_ties_do_not_make_columns_depend_on_each_other(by):
+    rng, found = np.random.default_rng(0), []
+    for seed in range(100):
+        frame = pl.DataFrame(1.0 * (rng.random((50, 2)) < 0.05), ["a", "b"]).with_columns(g=0)
+        ranks = frame.select(pl.col("a", "b").covary.pobs("random", by=by, random_state=seed))
+        found.append(np.corrcoef(ranks.to_numpy().T)[0, 1])
+    assert abs(np.mean(found)) < 4 / np.sqrt(49 * 100)
 
 
 @pytest.mark.parametrize("by", ["g", "h", "x", ["g", "h"], pl.col("y") > 1], ids=str)

@@ -17,11 +17,8 @@ class GroupsAccessor:
     """``data.groupby(key).covary``, which ranks every group in one call."""
 
     def __init__(self, grouped: Any, data: Any = None) -> None:
-        # pandas has no public name for a grouping's columns, and `ngroup` sorts a categorical key.
-        self._data = grouped._obj_with_exclusions if data is None else data
-        grouper = grouped._grouper
-        codes = grouper.ids if hasattr(grouper, "ids") else grouper.group_info[0]
-        self._groups = np.where(codes < 0, np.nan, codes)
+        self._data = _selected(grouped) if data is None else data
+        self._groups = _group_numbers(grouped)
 
     def rank(self, ties: str = "average", **options: Any) -> Any:
         """`covary.rank` within each group, with the index kept."""
@@ -101,6 +98,21 @@ class FrameAccessor(_Accessor):
             hint = _checks.suggest(label, self._data.columns)
             raise ValueError(f"{argument} names {label!r}, which is not a column{hint}")
         return self._data[label]
+
+
+def _selected(grouped: Any) -> Any:
+    """The columns that a grouping's own methods act on."""
+    if isinstance(data := grouped.obj, pd.Series):
+        return data
+    labels = grouped.shift(0).columns
+    return data if labels.equals(data.columns) else data[labels.unique()]
+
+
+def _group_numbers(grouped: Any) -> np.ndarray:
+    """A number for each row's group, or NaN."""
+    # `ngroup` ranks the codes of a categorical key, which takes longer than all the rest.
+    codes = getattr(getattr(grouped, "_grouper", None), "ids", None)
+    return grouped.ngroup().to_numpy(float) if codes is None else np.where(codes < 0, np.nan, codes)
 
 
 def _xi(x: Any, y: Any, random_state: RandomState) -> float:

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -31,7 +32,8 @@ _KEEPS_EMPTY = "empty_as_null" in inspect.signature(pl.Expr.explode).parameters
 class ExprNamespace:
     """``pl.col("a").covary``. Null and NaN are both missing, and give null.
 
-    A seed is fixed when the expression is made, so running a query twice gives one result.
+    A seed is fixed when the expression is made, so running a query twice gives one result. The one
+    exception is random ties with no ``random_state``, in groups that hold the very same values.
     """
 
     def __init__(self, expr: pl.Expr) -> None:
@@ -65,7 +67,8 @@ class ExprNamespace:
         return pl.map_batches([self._expr, y], measure, pl.Float64, returns_scalar=True)
 
     def _ranks(self, ties: str, unit: bool, by: Key | None, random_state: RandomState) -> pl.Expr:
-        ranker = _Ranker(ties, unit, seed_from(random_state) if ties == "random" else 0)
+        seed = seed_from(random_state) if ties == "random" else 0
+        ranker = _Ranker(ties, unit, seed, repeats=random_state is not None)
         if by is not None:
             key = by if isinstance(by, str | pl.Expr) else pl.struct(by)
             return pl.map_batches([self._expr, key], ranker.columns, pl.Float64)
@@ -84,6 +87,7 @@ class _Ranker:
     ties: str
     unit: bool
     seed: int
+    repeats: bool
 
     def columns(self, columns: Sequence[pl.Series], **_: Any) -> pl.Series:
         """The ranks of the first column, within the groups of the second if there is one."""
@@ -103,8 +107,41 @@ class _Ranker:
         self, series: pl.Series, groups: np.ndarray | None = None, sizes: np.ndarray | None = None
     ) -> pl.Series:
         values = _read(series)[:, None]
-        ranks = kernel.ranks(_JOB, values, self.ties, self.unit, self.seed, groups, sizes)[:, 0]
+        if self.ties != "random":
+            ranks = kernel.ranks(_JOB, values, self.ties, self.unit, 0, groups, sizes)[:, 0]
+        elif groups is not None:
+            ranks = self._shuffled(values, self.seed ^ zlib.crc32(values.tobytes()), groups, None)
+        else:
+            ranks = self._shuffled_runs(values, sizes)
         return pl.Series(series.name, ranks, nan_to_null=math.isnan(ranks.dot(ranks)))
+
+    def _shuffled(self, values: np.ndarray, seed: int, groups: Any, sizes: Any) -> np.ndarray:
+        return kernel.ranks(_JOB, values, "random", self.unit, seed, groups, sizes)[:, 0]
+
+    def _shuffled_runs(self, values: np.ndarray, sizes: np.ndarray | None) -> np.ndarray:
+        """polars hands over columns and groups in any order, so their values seed their shuffles.
+
+        That leaves twins, groups of the same values, with nothing but chance to tell them apart.
+        """
+        if sizes is None:
+            return self._shuffled(values, self.seed, None, np.array([len(values)], np.uint32))
+        ranks, twins = self._shuffled(values, self.seed, None, sizes), _twins(values[:, 0], sizes)
+        if twins.any() and self.repeats:
+            _checks.warn(
+                "with a random_state, groups that hold the same values get the same random ranks "
+                "under over and agg: give the groups as by= to draw each afresh"
+            )
+        elif twins.any():
+            rows, groups = twins.repeat(sizes), np.arange(float(len(sizes))).repeat(sizes)
+            ranks[rows] = self._shuffled(values[rows], seed_from(None), groups[rows], None)
+        return ranks
+
+
+def _twins(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Whether each successive group has ties, and the same values as another."""
+    lists = _as_lists(pl.Series(values, nan_to_null=True), sizes).list.drop_nulls()
+    has_ties = lists.list.n_unique() < lists.list.len()
+    return (has_ties & lists.to_frame().is_duplicated()).to_numpy()
 
 
 def _as_lists(values: pl.Series, sizes: np.ndarray) -> pl.Series:
