@@ -70,7 +70,7 @@ class Columns:
         if not by_rank and len(observed) < len(values) and _exceeds_floats(series, observed):
             return f'{where} holds integers too large for floats: use method="copula"'
         if (kind == "number" and not is_flag) or (by_rank and is_rankable):
-            (self.modelled if np.ptp(observed) > 0 else self.constant)[j] = values
+            (self.modelled if np.ptp(observed) > 0 else self.constant)[j] = values.copy()
         elif len(observed) < len(values):
             able = 'only method="copula" fills' if is_rankable else "neither method fills"
             return f"{where} has missing cells, but is of a kind that {able}"

@@ -32,13 +32,16 @@ class Data:
 
     @classmethod
     def read(cls, X: Any, y: Any = None, weights: Any = None, max_bins: int = 255) -> "Data":
-        """Reads any table, any vector or table of outcomes, and any vector of weights."""
+        """Reads any table, any vector or table of outcomes, and any vector of weights.
+
+        They are copied, so later edits to them change nothing here.
+        """
         schema, coded = read_table(X)
         outcomes = (
             np.empty((len(coded), 0)) if y is None else read_numbers(y, "y", len(coded)).values
         )
-        weights = None if weights is None else read_vector(weights, "weights", len(coded))
-        return cls(schema, coded, outcomes, weights, max_bins)
+        weights = None if weights is None else read_vector(weights, "weights", len(coded)).copy()
+        return cls(schema, coded.copy("F"), outcomes.copy("F"), weights, max_bins)
 
     @property
     def n_levels(self) -> list[int]:

@@ -17,7 +17,7 @@ from covary._input import read_numbers, read_vector
 def covariance(name: str, value: Any) -> np.ndarray:
     """A symmetric positive definite matrix, from itself, its diagonal or one variance."""
     values = read_numbers(np.atleast_1d(value), name)
-    matrix = np.diag(values.values[:, 0]) if values.is_vector else values.values
+    matrix = np.diag(values.values[:, 0]) if values.is_vector else values.values.copy("F")
     symmetric = matrix.shape == matrix.T.shape and np.allclose(matrix, matrix.T, atol=0)
     if not symmetric or not len(matrix) or np.linalg.eigvalsh(matrix)[0] <= 0:
         raise ValueError(f"{name} must be a positive number or a positive definite matrix")
@@ -103,7 +103,7 @@ class CovariancePrior:
 
     def __post_init__(self) -> None:
         self.dof = _checks.number("dof", self.dof, 0, ends="[)")
-        self.scale = read_vector(np.atleast_1d(self.scale), "scale")
+        self.scale = read_vector(np.atleast_1d(self.scale), "scale").copy()
         self.half_t = np.atleast_1d(self.half_t).astype(bool)
 
 
@@ -132,7 +132,7 @@ class MeanForest:
         if self.outcomes is not None:
             self.outcomes = [_checks.integer("outcomes", k) for k in self.outcomes]
         if self.basis is not None:
-            self.basis = read_numbers(self.basis, "basis").values
+            self.basis = read_numbers(self.basis, "basis").values.copy("F")
 
 
 @dataclass
@@ -193,12 +193,12 @@ class RandomEffects:
         _check_kind("prior", self.prior, CovariancePrior, optional=True)
         self.groups, self.cov = _positions("groups", self.groups), covariance("cov", self.cov)
         basis = np.ones(len(self.groups)) if self.basis is None else self.basis
-        self.basis = read_numbers(basis, "basis", len(self.groups)).values
+        self.basis = read_numbers(basis, "basis", len(self.groups)).values.copy("F")
         factor_cov = np.eye(len(self.cov)) if self.factor_cov is None else self.factor_cov
         self.factor_cov = covariance("factor_cov", factor_cov)
         self.n_groups = self.n_groups or int(self.groups.max(initial=0)) + 1
         for name in "mean", "factor_mean":
-            given = read_vector(np.atleast_1d(getattr(self, name)), name)
+            given = read_vector(np.atleast_1d(getattr(self, name)), name).copy()
             setattr(self, name, given.repeat(len(self.cov)) if len(given) == 1 else given)
 
 
@@ -256,7 +256,7 @@ class Latent:
 
     def __post_init__(self) -> None:
         self.rows = _positions("rows", self.rows)
-        self.direction = read_vector(np.atleast_1d(self.direction), "direction")
+        self.direction = read_vector(np.atleast_1d(self.direction), "direction").copy()
 
 
 @dataclass
@@ -270,7 +270,7 @@ class _ClassForest:
         _check_kind("trees", self.trees, Trees)
         self.leaf_prior = _gamma("leaf_prior", self.leaf_prior)
         self.classes = _positions("classes", self.classes)
-        self.intercepts = read_vector(self.intercepts, "intercepts")
+        self.intercepts = read_vector(self.intercepts, "intercepts").copy()
 
 
 @dataclass

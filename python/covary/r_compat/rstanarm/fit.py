@@ -175,7 +175,7 @@ def stan_glm(
         observed.offset if observed.offset.any() else None,
     )
     fit["x"] = observed.x if _checks.flag("x", x) else None
-    fit["y"] = variables[terms.response] if _checks.flag("y", y) else None
+    fit["y"] = variables[terms.response].copy() if _checks.flag("y", y) else None
     fit["model"] = _as_table(variables) if _checks.flag("model", model) else None
     return fit
 
@@ -228,7 +228,8 @@ def _observe(design: Design, response: Response, variables: dict[str, Any]) -> O
     y, trials = response.read(variables[response.name])
     weights = read_weights(variables.get("(weights)"), len(y), "weights")
     refuse_swamping(weights, "weights")
-    return Observed(x, y, trials, total_offset(design, variables, len(y)), weights)
+    weights = None if weights is None else weights.copy()
+    return Observed(x, y.copy(), trials, total_offset(design, variables, len(y)), weights)
 
 
 def _priors(
