@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg, optimize
 
 from covary import _checks
+from covary._core import copula as kernel
 from covary._input import read_vector
 from covary._input.columns import is_vector
 from covary._saving import expect
@@ -133,7 +134,7 @@ class EllipticalCopula(Copula):
 
     def _rosenblatt(self, u: np.ndarray) -> np.ndarray:
         law, scores, w = self._law, self._law.quantile(u.T), u.copy(order="F")
-        whitener = np.linalg.inv(self._factor)
+        whitener = _inverse_of(self._factor)
         square, log_scale = np.zeros(len(u)), np.maximum(scores.log_size[0], 0)
         for j in range(self.dim):
             wider = np.maximum(log_scale, scores.log_size[j])
@@ -148,7 +149,7 @@ class EllipticalCopula(Copula):
         law, factor, count = self._law, self._factor, known.shape[1]
         x, log_scale = law.quantile(known.T).scaled()
         residuals = np.empty((self.dim, len(known)))
-        residuals[:count] = linalg.solve_triangular(factor[:count, :count], x, lower=True)
+        residuals[:count] = np.dot(_inverse_of(factor[:count, :count]), x)
         square = (residuals[:count] ** 2).sum(axis=0)
         for j in range(count, self.dim):
             z = law.given(j).quantile(w[:, j - count]).over(0)
@@ -188,6 +189,24 @@ class GaussianCopula(EllipticalCopula):
     @property
     def _law(self) -> Law:
         return Normal()
+
+    # Normal scores cannot overflow, and their conditional spread is fixed: all is linear algebra.
+
+    def _logpdf(self, u: np.ndarray) -> np.ndarray:
+        x, whitener = kernel.normal_quantile(u.T), _inverse_of(self._factor)
+        white = whitener @ x
+        return np.einsum("ij,ij->j", x - white, x + white) / 2 + np.log(whitener.diagonal()).sum()
+
+    def _rosenblatt(self, u: np.ndarray) -> np.ndarray:
+        white = _inverse_of(self._factor)[1:] @ kernel.normal_quantile(u.T)
+        return np.concatenate([u.T[:1], kernel.normal_cdf(white)]).T
+
+    def _extend(self, known: np.ndarray, w: np.ndarray) -> np.ndarray:
+        factor, count, u = self._factor, known.shape[1], np.concatenate([known.T, w.T])
+        white = kernel.normal_quantile(u)
+        white[:count] = np.dot(_inverse_of(factor[:count, :count]), white[:count])
+        u[count:] = kernel.normal_cdf(factor[count:] @ white)
+        return u.T
 
 
 class StudentCopula(EllipticalCopula):
@@ -232,12 +251,16 @@ class StudentCopula(EllipticalCopula):
         return self._changed(coefficients=values[:-1], df=float(values[-1]))
 
 
+def _inverse_of(factor: np.ndarray) -> np.ndarray:
+    return linalg.lapack.dtrtri(factor, lower=True)[0]
+
+
 def joint_log_density(
     law: Law, matrix: np.ndarray, x: np.ndarray, log_scale: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """At (coordinate, point) x exp(log_scale): the log density, and the log squared distance."""
     factor = np.linalg.cholesky(matrix)
-    white = linalg.lapack.dtrtri(factor, lower=True)[0] @ x
+    white = _inverse_of(factor) @ x
     log_square = np.log(np.einsum("ij,ij->j", white, white)) + 2 * log_scale
     return law.log_density(log_square, len(matrix)) - np.log(np.diag(factor)).sum(), log_square
 

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from covary._core import copula as kernel
 from covary.copulas._numerics import log_gamma_draws, softplus, unit_nodes
 
-_KNOTS_PER_UNIT, _REACH, _DEGREE = 32, 16, 8
 _WORTH_A_TABLE = 256
-_PANEL, _PANEL_NODES = 2.0, np.polynomial.legendre.leggauss(16)
 
 
 class Scores(NamedTuple):
@@ -46,10 +45,10 @@ class Normal:
 
     def cdf(self, x: np.ndarray, log_scale: Any = 0.0) -> np.ndarray:
         """The distribution function at x exp(log_scale)."""
-        return special.ndtr(x * np.exp(log_scale))
+        return kernel.normal_cdf(x * np.exp(log_scale))
 
     def quantile(self, u: np.ndarray) -> Scores:
-        return Scores.of(special.ndtri(u))
+        return Scores.of(kernel.normal_quantile(u))
 
     def log_density(self, log_square: np.ndarray, dim: int) -> np.ndarray:
         """The spherical density, at points whose squared length is exp(log_square)."""
@@ -71,12 +70,8 @@ class Normal:
         """Draws of the log factor that turns a normal vector into one of this law."""
         return 0.0
 
-    def log_mixing_quantile(self, p: np.ndarray) -> np.ndarray:
-        return np.zeros_like(p)
-
-    def owen(self, log_size: np.ndarray, slope: np.ndarray) -> np.ndarray:
-        """Owen's T: the chance of the wedge x > exp(log_size), 0 < y < slope x."""
-        return special.owens_t(np.exp(log_size), slope)
+    def log_mixing_quantile(self, p: np.ndarray) -> Any:
+        return 0.0
 
     def rho(self, correlation: Any) -> Any:
         return 6 / np.pi * np.arcsin(correlation / 2)
@@ -101,10 +96,18 @@ class Student:
         return np.where(x < 0, tail, 1 - tail)
 
     def quantile(self, u: np.ndarray) -> Scores:
+        if self.df < 1 or u.size < _WORTH_A_TABLE:
+            return self._exact_quantile(u)
+        scores = Scores.of(_quantile_table(self.df)(u))
+        if (outside := np.isnan(scores.log_size)).any():
+            scores.log_size[outside] = self._exact_quantile(u[outside]).log_size
+        return scores
+
+    def _exact_quantile(self, u: np.ndarray) -> Scores:
         tail = np.minimum(u, 1 - u)
         log_size = (self._log_tail_constant() - np.log(tail)) / self.df
         near = log_size <= self._far
-        log_size[near] = np.log(np.abs(self._lower_quantile(tail[near])))
+        log_size[near] = np.log(np.abs(special.stdtrit(self.df, tail[near])))
         return Scores(np.copysign(1.0, u - 0.5), log_size)
 
     @property
@@ -118,37 +121,17 @@ class Student:
     def _plain_cdf(self, x: np.ndarray) -> np.ndarray:
         if x.size < _WORTH_A_TABLE:
             return special.stdtr(self.df, x)
-        table = _taylor_table(self.df)
-        position = np.clip(x, -_REACH, _REACH) * _KNOTS_PER_UNIT
-        knot = np.rint(position)
-        position -= knot
-        index = knot.astype(np.intp) + _REACH * _KNOTS_PER_UNIT
-        result = table[-1].take(index, mode="clip")
-        for coefficients in table[-2::-1]:
-            result *= position
-            result += coefficients.take(index, mode="clip")
-        if (outside := np.abs(x) > _REACH).any():
+        result = _cdf_table(self.df)(x)
+        if (outside := np.isnan(result)).any():
             result[outside] = special.stdtr(self.df, x[outside])
         return result
 
-    def _lower_quantile(self, p: np.ndarray) -> np.ndarray:
-        """Interpolates the table, then corrects by the quantile function's own series."""
-        df = self.df
-        if df < 1 or p.size < _WORTH_A_TABLE:
-            return special.stdtrit(df, p)
-        tabled = _taylor_table(df)[0, : _REACH * _KNOTS_PER_UNIT + 1]
-        x = np.interp(np.log(p), np.log(tabled), np.linspace(-_REACH, 0, len(tabled)))
-        step = (p - self._plain_cdf(x)) * np.exp(-self.log_density(np.log(x * x), 1))
-        ratio = (df + 1) / (df + x * x)
-        bend, twist = ratio * x, ratio * (df - x * x) / (df + x * x)
-        x += step * (1 + step * (bend / 2 + step * (2 * bend * bend + twist) / 6))
-        if (outside := p < tabled[0]).any():
-            x[outside] = special.stdtrit(df, p[outside])
-        return x
+    def density(self, x: np.ndarray) -> np.ndarray:
+        return np.exp(self.log_density(np.log(x * x), 1))
 
     def log_density(self, log_square: np.ndarray, dim: int) -> np.ndarray:
-        ratios = special.poch((self.df + np.arange(dim)) / 2, 0.5) / math.sqrt(self.df * math.pi)
-        return np.log(ratios).sum() - (self.df + dim) / 2 * softplus(log_square - math.log(self.df))
+        fall = (self.df + dim) / 2 * softplus(log_square - math.log(self.df))
+        return _log_peak(self.df, dim) - fall
 
     def log_weight(self, log_square: np.ndarray, dim: int) -> np.ndarray:
         return math.log1p(dim / self.df) - softplus(log_square - math.log(self.df))
@@ -168,20 +151,6 @@ class Student:
         log_gamma = np.where(small < -40, small, np.log(special.gammainccinv(shape, p)))
         return 0.5 * (math.log(shape) - log_gamma)
 
-    def owen(self, log_size: np.ndarray, slope: np.ndarray) -> np.ndarray:
-        """The radius's survival function, integrated over the angle arctan(sinh s)."""
-        log_ratio = 2 * log_size - math.log(self.df)
-        share, end = special.expit(log_ratio), np.minimum(np.arcsinh(np.abs(slope)), 36)
-        nodes, weights = _PANEL_NODES
-        total = np.zeros(end.shape)
-        for start in np.arange(0, end.max(initial=0), _PANEL):
-            going = end > start
-            half = np.minimum(end[going] - start, _PANEL) / 2
-            square = np.sinh(start + np.outer(nodes + 1, half)) ** 2
-            survival = np.exp(-self.df / 2 * np.log1p(share[going] * square))
-            total[going] += half * (weights @ (survival / np.sqrt(1 + square)))
-        return np.sign(slope) * total * np.exp(-self.df / 2 * softplus(log_ratio)) / (2 * np.pi)
-
     def rho(self, correlation: Any) -> Any:
         """6/π E arcsin(rW), where W depends on the mixing factors of three independent draws."""
         shrinkage, weights = _rho_nodes(self.df)
@@ -197,17 +166,23 @@ Law = Normal | Student
 
 
 @functools.lru_cache(maxsize=64)
-def _taylor_table(df: float) -> np.ndarray:
-    """(power, knot) coefficients of the t CDF, from (ν + x²) f′ = −(ν + 1) x f."""
-    x = np.linspace(-_REACH, _REACH, 2 * _REACH * _KNOTS_PER_UNIT + 1)
-    lower = special.stdtr(df, x[x <= 0])
-    rows = [np.concatenate([lower, 1 - lower[-2::-1]])]
-    before, term = 0 * x, np.exp(Student(df).log_density(np.log(x * x), 1))
-    for k in range(_DEGREE):
-        rows.append(term / ((k + 1) * float(_KNOTS_PER_UNIT) ** (k + 1)))
-        following = -((2 * k + df + 1) * x * term + (k + df) * before) / ((k + 1) * (df + x * x))
-        before, term = term, following
-    return np.array(rows)
+def _log_peak(df: float, dim: int) -> float:
+    return np.log(special.poch((df + np.arange(dim)) / 2, 0.5) / math.sqrt(df * math.pi)).sum()
+
+
+@functools.lru_cache(maxsize=64)
+def _cdf_table(df: float) -> kernel.StudentCdf:
+    x = kernel.StudentCdf.knots()
+    return kernel.StudentCdf(df, special.stdtr(df, x), Student(df).density(x))
+
+
+@functools.lru_cache(maxsize=64)
+def _quantile_table(df: float) -> kernel.StudentQuantile:
+    """One of Newton's steps polishes scipy's quantiles."""
+    p, density = kernel.StudentQuantile.knots(), Student(df).density
+    x = special.stdtrit(df, p)
+    x = np.where(p < 0.5, x - (special.stdtr(df, x) - p) / density(x), 0.0)
+    return kernel.StudentQuantile(df, x, density(x))
 
 
 @functools.lru_cache(maxsize=4)

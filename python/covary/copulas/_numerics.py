@@ -92,7 +92,7 @@ def sobol_points(count: int, dim: int) -> np.ndarray:
     """The same evenly spread (point, coordinate) array at every call."""
     from scipy.stats import qmc
 
-    return interior(qmc.Sobol(dim, rng=0).random(count))
+    return np.asfortranarray(interior(qmc.Sobol(dim, rng=0).random(count)))
 
 
 def in_blocks(

@@ -1,10 +1,11 @@
 """The chance that an elliptical vector lies below given limits."""
 
 import numpy as np
-from scipy import integrate, special
+from scipy import integrate
 
+from covary._core import copula as kernel
 from covary.copulas._laws import Law, Scores
-from covary.copulas._numerics import in_blocks, interior, sobol_points
+from covary.copulas._numerics import TINY, in_blocks, interior, sobol_points
 
 FINE_POINTS, ROUGH_POINTS = 2**14, 2**8
 
@@ -33,13 +34,8 @@ def _tightest_first(matrix: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.n
 
 
 def below_two(law: Law, r: np.ndarray, u: np.ndarray, scores: Scores) -> np.ndarray:
-    """Owen's (1956) split of a quadrant into wedges, which holds for any elliptical law."""
-    log_size = np.maximum(scores.log_size, -300)
-    sign = scores.sign[0] * scores.sign[1]
-    slope = (sign * np.exp(log_size[::-1] - log_size) - r) / np.sqrt((1 - r) * (1 + r))
-    low, high = u.min(axis=0), u.max(axis=0)
-    chance = (low + (high - (sign < 0))) / 2 - law.owen(log_size, slope).sum(axis=0)
-    return np.clip(chance, 0, low)
+    """At (coordinate, point) limits, given both ways, with a correlation for each or for all."""
+    return kernel.below_two(law.df, np.ravel(r), [np.ascontiguousarray(a) for a in (u, *scores)])
 
 
 def _below_three(law: Law, matrices: np.ndarray, u: np.ndarray) -> np.ndarray:
@@ -68,12 +64,14 @@ def _below_many(
     """Genz's (1992) separation of variables. The first margin is known, and serves as a control."""
     factors, limits = np.linalg.cholesky(matrices), law.quantile(u)
     n_rows, dim = u.shape
+    own = np.diagonal(factors, axis1=1, axis2=2)
+    factors = factors / own[:, :, None]
+    limits = Scores(limits.sign, limits.log_size - np.log(own))
     normals = np.empty((n_rows, dim - 1, len(points)))
-    chances = []
-    for j in range(dim):
-        mean = (factors[:, j, None, :j] @ normals[:, :j])[:, 0]
-        limit = limits.at(np.s_[:, j, None]).over(log_mixing)
-        chances.append(interior(special.ndtr((limit - mean) / factors[:, j, j, None])))
-        if j < dim - 1:
-            normals[:, j] = special.ndtri(interior(points[:, j] * chances[j]))
-    return u[:, 0] * np.prod(chances, axis=0).sum(axis=1) / chances[0].sum(axis=1)
+    product = first = chance = interior(kernel.normal_cdf(limits.at(np.s_[:, :1]).over(log_mixing)))
+    for j in range(1, dim):
+        normals[:, j - 1] = kernel.normal_quantile(np.maximum(points[:, j - 1] * chance, TINY))
+        mean = np.einsum("ij,ijk->ik", factors[:, j, :j], normals[:, :j])
+        chance = kernel.normal_cdf(limits.at(np.s_[:, j, None]).over(log_mixing) - mean)
+        product = product * chance
+    return u[:, 0] * product.mean(axis=1) / first.mean(axis=1)

@@ -2,6 +2,7 @@
 
 mod boost;
 mod convert;
+mod copula;
 mod gibbs;
 mod job;
 mod random;
@@ -17,8 +18,9 @@ type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 
 #[pymodule]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
-    let subjects: [(&str, Register); 8] = [
+    let subjects: [(&str, Register); 9] = [
         ("boost", boost::register),
+        ("copula", copula::register),
         ("gibbs", gibbs::register),
         ("random", random::register),
         ("rank", rank::register),

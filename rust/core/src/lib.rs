@@ -1,5 +1,6 @@
 //! The kernel of covary: samplers, tree growers, ranks and random streams. It knows nothing of Python.
 
+pub mod copula;
 pub mod covariance;
 pub mod data;
 mod dense;

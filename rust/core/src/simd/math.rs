@@ -1,5 +1,5 @@
 //! Logarithms and an exponential with no branches or calls, so that loops over them vectorise.
-//! `ln` and `exp` are good to 12 digits.
+//! `ln` and `exp` are good to 12 digits, and the `fine` ones to all but the last bit or two.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
@@ -25,27 +25,60 @@ pub fn rough_ln(x: f64) -> f64 {
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {
     let (power, near_one) = split(x);
-    // ln m = 2 atanh(s), where s = (m - 1) / (m + 1) is at most 0.172 in size.
-    let s = (near_one - 1.0) / (near_one + 1.0);
+    ln_of_parts::<false>(power, (near_one - 1.0) / (near_one + 1.0))
+}
+
+#[inline(always)]
+pub fn fine_ln(x: f64) -> f64 {
+    let (power, near_one) = split(x);
+    ln_of_parts::<true>(power, (near_one - 1.0) / (near_one + 1.0))
+}
+
+/// ln(1 + x) for a finite x that is not negative.
+#[inline(always)]
+pub fn fine_ln_1p(x: f64) -> f64 {
+    let (power, near_one) = split(1.0 + x);
+    let excess = if power == 0.0 { x } else { near_one - 1.0 };
+    ln_of_parts::<true>(power, excess / (excess + 2.0))
+}
+
+/// ln m = 2 atanh(s), where s = (m - 1) / (m + 1) is at most 0.172 in size.
+#[inline(always)]
+fn ln_of_parts<const FINE: bool>(power: f64, s: f64) -> f64 {
     let (z, z2) = (s * s, (s * s) * (s * s));
     let pair = |k: f64| 2.0 / k + z * (2.0 / (k + 2.0));
-    let series = (pair(1.0) + z2 * pair(5.0)) + (z2 * z2) * (pair(9.0) + z2 * pair(13.0));
+    let last = if FINE { pair(13.0) + z2 * pair(17.0) } else { pair(13.0) };
+    let series = (pair(1.0) + z2 * pair(5.0)) + (z2 * z2) * (pair(9.0) + z2 * last);
     power * LN_2 + s * series
 }
 
 /// The exponential of a number under 709; zero where it would not be a normal number.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
+    exponential::<false>(x)
+}
+
+#[inline(always)]
+pub fn fine_exp(x: f64) -> f64 {
+    exponential::<true>(x)
+}
+
+#[inline(always)]
+fn exponential<const FINE: bool>(x: f64) -> f64 {
+    // ln 2 in two parts, of which the first is short enough to multiply exactly.
+    const PARTS: [f64; 2] = [355.0 / 512.0, -2.121_944_400_546_905_8e-4];
     // Adding this rounds to a whole number and leaves it in the low bits.
     const ROUND: f64 = 1.5 * (1_u64 << 52) as f64;
     let shifted = x * LOG2_E + ROUND;
-    let r = x - (shifted - ROUND) * LN_2;
+    let power = shifted - ROUND;
+    let r = if FINE { (x - power * PARTS[0]) - power * PARTS[1] } else { x - power * LN_2 };
     // Terms are paired, so that the products do not all wait for each other.
     let (r2, r4) = (r * r, (r * r) * (r * r));
     let pair = |k: f64, factorial: f64| 1.0 / factorial + r * (1.0 / (factorial * (k + 1.0)));
     let low = pair(0.0, 1.0) + r2 * pair(2.0, 2.0);
     let middle = pair(4.0, 24.0) + r2 * pair(6.0, 720.0);
     let high = pair(8.0, 40_320.0) + r2 * pair(10.0, 3_628_800.0);
+    let high = if FINE { high + r4 * pair(12.0, 479_001_600.0) } else { high };
     let series = low + r4 * (middle + r4 * high);
     let scale = f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52);
     if x < -708.0 { 0.0 } else { series * scale }

@@ -21,6 +21,7 @@ pub use binomial::Binomial;
 pub use exponential::Exponential;
 pub use gamma::{ChiSquared, Gamma, StudentT};
 pub use normal::Normal;
+pub(crate) use normal::normal_quantiles;
 pub use poisson::{NoncentralChiSquared, Poisson};
 pub use twister::{RStream, SampleKind, Uniform};
 
@@ -144,7 +145,7 @@ fn check_size(name: &str, value: f64) -> Result<()> {
 
 /// The polynomial whose coefficients run from the highest power down.
 #[inline(always)]
-fn horner<const N: usize>(coefficients: &[f64; N], x: f64) -> f64 {
+pub(crate) fn horner<const N: usize>(coefficients: &[f64; N], x: f64) -> f64 {
     coefficients[1..].iter().fold(coefficients[0], |sum, coefficient| sum * x + coefficient)
 }
 

@@ -4,7 +4,7 @@ use super::{
     Block, Law, RStream, count_where, draw_each, horner,
     twister::{N_WORDS, unit},
 };
-use crate::{Result, ensure};
+use crate::{Result, ensure, simd::fine_ln};
 
 /// The numerator and denominator of a rational function.
 type Rational = [[f64; 8]; 2];
@@ -96,18 +96,13 @@ fn central_quantile(p: f64) -> f64 {
 }
 
 #[inline(always)]
-fn log_tail(p: f64) -> f64 {
-    p.min(1.0 - p).ln()
-}
-
-#[inline(always)]
 fn tail_quantile(p: f64, log_tail: f64, rational: &Rational, origin: f64) -> f64 {
     let r = (-log_tail).sqrt() - origin;
     (horner(&rational[0], r) / horner(&rational[1], r)).copysign(p - 0.5)
 }
 
 fn outer_quantile(p: f64) -> f64 {
-    let log = log_tail(p);
+    let log = p.min(1.0 - p).ln();
     match (-log).sqrt() <= 5.0 {
         true => tail_quantile(p, log, &TAIL, 1.6),
         false => tail_quantile(p, log, &FAR_TAIL, 5.0),
@@ -125,6 +120,19 @@ impl RStream {
 /// The quantiles of up to a turn's probabilities: the centre for all, then the tails for a few.
 #[inline(always)]
 fn quantiles(probabilities: &[f64], out: &mut [f64]) {
+    quantiles_by(probabilities, out, f64::ln);
+}
+
+/// The quantiles of any number of probabilities inside (0, 1), which may differ from R's last bit.
+#[inline(always)]
+pub(crate) fn normal_quantiles(probabilities: &[f64], out: &mut [f64]) {
+    for (some, out) in probabilities.chunks(N_WORDS).zip(out.chunks_mut(N_WORDS)) {
+        quantiles_by(some, out, fine_ln);
+    }
+}
+
+#[inline(always)]
+fn quantiles_by(probabilities: &[f64], out: &mut [f64], ln: impl Fn(f64) -> f64) {
     out.iter_mut().zip(probabilities).for_each(|(cell, &p)| *cell = central_quantile(p));
     let (mut outside, mut count) = ([0_u16; N_WORDS], 0);
     for (i, &p) in probabilities.iter().enumerate() {
@@ -135,7 +143,9 @@ fn quantiles(probabilities: &[f64], out: &mut [f64]) {
         let (mut ps, mut logs) = ([0.5; 8], [-1.0; 8]);
         for (lane, &i) in places.iter().enumerate() {
             ps[lane] = probabilities[usize::from(i)];
-            logs[lane] = log_tail(ps[lane]);
+        }
+        for lane in 0..8 {
+            logs[lane] = ln(ps[lane].min(1.0 - ps[lane]));
         }
         let mut values = [0.0; 8];
         for lane in 0..8 {

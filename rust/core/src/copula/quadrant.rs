@@ -1,0 +1,179 @@
+//! The chance that two normal or t variables lie below their limits.
+//!
+//! Owen (1956) splits the quadrant into wedges x > h, 0 < y < a x, which holds for any elliptical
+//! law. Loops run over a batch of wedges, so that they vectorise.
+
+use std::{
+    array::from_fn,
+    f64::consts::{PI, TAU},
+    sync::LazyLock,
+};
+
+use super::normal;
+use crate::{
+    Result, ensure,
+    simd::{Simd, fine_exp, fine_ln_1p},
+};
+
+/// The wedges in a batch: those of the points' first coordinates, then those of their second.
+const BATCH: usize = 128;
+type Batch = [f64; BATCH];
+type Rule = LazyLock<Vec<(f64, f64)>>;
+
+static SHORT: Rule = LazyLock::new(|| legendre(20)[..10].to_vec());
+static LONG: Rule = LazyLock::new(|| legendre(48)[..24].to_vec());
+static PANEL: Rule = LazyLock::new(|| legendre(16));
+
+/// The nodes of Gauss and Legendre's rule, from 1 down to -1, with their weights.
+fn legendre(n: u32) -> Vec<(f64, f64)> {
+    let size = f64::from(n);
+    let value_and_slope = |x: f64| {
+        let (before, value) = (1..n).map(f64::from).fold((1.0, x), |(before, value), k| {
+            (value, ((2.0 * k + 1.0) * x * value - k * before) / (k + 1.0))
+        });
+        (value, size * (before - x * value) / (1.0 - x * x))
+    };
+    let node = |k: u32| {
+        let guess = (PI * (f64::from(k) + 0.75) / (size + 0.5)).cos();
+        let x = (0..6).fold(guess, |x, _| x - value_and_slope(x).0 / value_and_slope(x).1);
+        (x, 2.0 / ((1.0 - x * x) * value_and_slope(x).1.powi(2)))
+    };
+    (0..n).map(node).collect()
+}
+
+/// Points as (coordinate, point) arrays: each limit's own chance, its sign, and its log size.
+pub struct Corners<'a> {
+    pub chances: &'a [f64],
+    pub signs: &'a [f64],
+    pub log_sizes: &'a [f64],
+    /// One for each point, or one for all.
+    pub correlations: &'a [f64],
+}
+
+/// `df` is infinite for the normal law.
+pub fn below_two(df: f64, corners: &Corners, out: &mut [f64]) -> Result<()> {
+    let Corners { chances, signs, log_sizes, correlations } = corners;
+    let n = out.len();
+    ensure!([chances.len(), signs.len(), log_sizes.len()] == [2 * n; 3], "points must be pairs");
+    ensure!([1, n].contains(&correlations.len()), "each point needs a correlation");
+    Simd::best().vectorise(
+        #[inline(always)]
+        || {
+            for (start, out) in (0..).step_by(BATCH / 2).zip(out.chunks_mut(BATCH / 2)) {
+                below_some(df, corners, start, out);
+            }
+        },
+    );
+    Ok(())
+}
+
+#[inline(always)]
+fn below_some(df: f64, corners: &Corners, start: usize, out: &mut [f64]) {
+    let (count, n) = (out.len().min(BATCH / 2), corners.chances.len() / 2);
+    let load = |values: &[f64], offsets: [usize; 2]| {
+        let mut batch = [0.0; BATCH];
+        for (half, offset) in batch.chunks_mut(count).zip(offsets) {
+            half.copy_from_slice(&values[offset + start..][..count]);
+        }
+        batch
+    };
+    let (u, log_size) = (load(corners.chances, [0, n]), load(corners.log_sizes, [0, n]));
+    let (sign, other_sign) = (load(corners.signs, [0, n]), load(corners.signs, [n, 0]));
+    let other = load(corners.log_sizes, [n, 0]);
+    let r = if let &[r] = corners.correlations {
+        [r; BATCH]
+    } else {
+        load(corners.correlations, [0, 0])
+    };
+    let (log_size, mut slope) = (log_size.map(|x| x.max(-300.0)), [0.0; BATCH]);
+    for i in 0..2 * count {
+        let ratio = fine_exp((other[i].max(-300.0) - log_size[i]).min(600.0));
+        slope[i] = (sign[i] * other_sign[i] * ratio - r[i]) / ((1.0 - r[i]) * (1.0 + r[i])).sqrt();
+    }
+    let wedges = match df.is_finite() {
+        true => student_wedges(df, &log_size, &slope[..2 * count]),
+        false => normal_wedges(&u, &log_size, &slope[..2 * count]),
+    };
+    for (i, j) in (0..count).zip(count..) {
+        let (low, high) = (u[i].min(u[j]), u[i].max(u[j]));
+        let whole = (low + (high - f64::from(u8::from(sign[i] != sign[j])))) / 2.0;
+        let parts = wedges[i].copysign(slope[i]) + wedges[j].copysign(slope[j]);
+        out[i] = (whole - parts).max(0.0).min(low);
+    }
+}
+
+/// Owen's T(h, |a|). A slope over 1 is turned into its reciprocal.
+#[inline(always)]
+fn normal_wedges(u: &Batch, log_size: &Batch, slope: &[f64]) -> Batch {
+    let count = slope.len().min(BATCH);
+    let [mut h, mut a, mut sums] = [[0.0; BATCH]; 3];
+    for i in 0..count {
+        let (size, steep) = (fine_exp(log_size[i].min(4.0)), slope[i].abs());
+        (h[i], a[i]) = ((size * steep.max(1.0)).min(50.0), steep.min(1.0 / steep));
+    }
+    for &(node, weight) in SHORT.iter() {
+        for i in 0..count {
+            sums[i] += weight * normal_integrand(h[i], a[i] * node);
+        }
+    }
+    // Far out, the integrand is a narrow peak.
+    for i in (0..count).filter(|&i| h[i] * slope[i].abs().min(1.0 / slope[i].abs()) > 3.0) {
+        a[i] = a[i].min(9.0 / h[i]);
+        sums[i] = LONG.iter().map(|(node, w)| w * normal_integrand(h[i], a[i] * node)).sum();
+    }
+    for i in 0..count {
+        let (own, other) = (u[i].min(1.0 - u[i]), normal::tail(h[i]));
+        let wedge = sums[i] * a[i] / TAU;
+        let turned = (own + other) / 2.0 - own * other - wedge;
+        sums[i] = if slope[i].abs() > 1.0 { turned } else { wedge };
+    }
+    sums
+}
+
+#[inline(always)]
+fn normal_integrand(h: f64, x: f64) -> f64 {
+    fine_exp(-0.5 * h * h * (1.0 + x * x)) / (1.0 + x * x)
+}
+
+/// The radius's survival function, integrated over the angle arctan(sinh s) in panels of width 2.
+#[inline(always)]
+fn student_wedges(df: f64, log_size: &Batch, slope: &[f64]) -> Batch {
+    let (count, log_df) = (slope.len().min(BATCH), df.ln());
+    let [mut share, mut end, mut scale, mut sums] = [[0.0; BATCH]; 4];
+    for i in 0..count {
+        let (log_ratio, a) = (2.0 * log_size[i] - log_df, slope[i].abs().min(2e15));
+        let small = fine_exp(-log_ratio.abs());
+        share[i] = if log_ratio < 0.0 { small } else { 1.0 } / (1.0 + small);
+        scale[i] = fine_exp(-df / 2.0 * (log_ratio.max(0.0) + fine_ln_1p(small))) / TAU;
+        end[i] = fine_ln_1p(a + a * a / (1.0 + (1.0 + a * a).sqrt()));
+    }
+    let (mut going, mut n_going, mut start): ([usize; BATCH], _, _) = (from_fn(|i| i), count, 0.0);
+    while n_going > 0 {
+        let [mut halves, mut shares, mut parts] = [[0.0; BATCH]; 3];
+        for (k, &i) in going[..n_going].iter().enumerate() {
+            (halves[k], shares[k]) = ((end[i] - start).min(2.0) / 2.0, share[i]);
+        }
+        for &(node, weight) in PANEL.iter() {
+            for k in 0..n_going.next_multiple_of(8).min(BATCH) {
+                let s = start + (node + 1.0) * halves[k];
+                parts[k] += weight * student_integrand(df, shares[k], s);
+            }
+        }
+        start += 2.0;
+        for k in 0..std::mem::take(&mut n_going) {
+            let i = going[k];
+            sums[i] += scale[i] * halves[k] * parts[k];
+            going[n_going] = i;
+            n_going += usize::from(end[i] > start);
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+fn student_integrand(df: f64, share: f64, s: f64) -> f64 {
+    let e = fine_exp(s);
+    let inverse = 1.0 / (e * (e * e + 1.0));
+    let sinh = 0.5 * (e - inverse * (e * e + 1.0));
+    2.0 * e * e * inverse * fine_exp(-df / 2.0 * fine_ln_1p(share * sinh * sinh))
+}
