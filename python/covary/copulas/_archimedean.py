@@ -1,5 +1,6 @@
 """Archimedean copulas: everything that follows from a generator, and each family's range."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, Self
@@ -8,12 +9,15 @@ import numpy as np
 from scipy import optimize
 
 from covary import _checks
+from covary._core import copula as kernel
+from covary._run import Job
 from covary.copulas import _generators
 from covary.copulas._base import Copula
 from covary.copulas._generators import Generator, eulerian_root
-from covary.copulas._numerics import interior, log_add, log_sum, quiet
+from covary.copulas._numerics import interior, quiet
 
 STRONGEST = 1e12
+_JOB = Job()
 
 
 class ArchimedeanCopula(Copula):
@@ -67,6 +71,7 @@ class ArchimedeanCopula(Copula):
         return getattr(cls._generator_at(theta), measure)()
 
     @classmethod
+    @functools.cache
     def _reach(cls, measure: str) -> tuple[float, float]:
         """The least and the greatest tau or rho of a pair."""
         return cls._measure(measure, cls._lowest(2)), cls._measure(measure, cls._highest)
@@ -82,19 +87,25 @@ class ArchimedeanCopula(Copula):
     @classmethod
     def _nearest(cls, measure: str, value: float) -> float:
         """The theta whose tau or rho is nearest to a value."""
-        end = cls._highest if value > 0 else cls._lowest(2)
         if value == 0:
             return cls._independent
-        if abs(value) >= abs(cls._measure(measure, end)):
+        end = cls._highest if value > 0 else cls._lowest(2)
+        if abs(value) >= abs(cls._reach(measure)[int(value > 0)]):
             return end
 
         def theta_at(x: float) -> float:
             return min(max(math.sinh(x), cls._lowest(2)), cls._highest)
 
+        @functools.cache
         def miss(x: float) -> float:
             return cls._measure(measure, theta_at(x)) - value
 
         ends = math.asinh(cls._independent), math.asinh(end)
+        if measure == "rho" and 1e-3 < value < 0.99:
+            # At one rho, every family has about the Gaussian copula's tau.
+            tau = 2 / math.pi * math.asin(2 * math.sin(value * math.pi / 6))
+            low, high = (math.asinh(cls._nearest("tau", tau * share)) for share in (0.98, 1.04))
+            ends = (low, high) if miss(low) * miss(high) < 0 else ends
         if miss(ends[0]) * miss(ends[1]) >= 0:
             return theta_at(min(ends, key=lambda x: abs(miss(x))))
         return theta_at(optimize.brentq(miss, *ends, xtol=1e-14))
@@ -114,42 +125,37 @@ class ArchimedeanCopula(Copula):
     def _with(self, values: np.ndarray) -> Self:
         return self._changed(theta=float(values[0]))
 
+    @classmethod
+    @functools.lru_cache(maxsize=8)
+    def _compiled(cls, theta: float, dim: int) -> kernel.Generator:
+        return cls._generator_at(theta).compiled(dim)
+
+    def _evaluate(self, name: str, rows: np.ndarray, n_known: int = 1) -> np.ndarray:
+        compiled = self._compiled(self.theta, self.dim)
+        return compiled.evaluate(_JOB, name, np.asfortranarray(rows), n_known)
+
     def _logpdf(self, u: np.ndarray) -> np.ndarray:
-        generator = self._generator
-        joint = generator.log_derivative(log_sum(generator.log_inverse(u.T)), self.dim)
-        return joint + generator.log_slope(u.T).sum(axis=0)
+        return self._evaluate("logpdf", u)
 
     def _cdf(self, u: np.ndarray) -> np.ndarray:
-        return self._generator.value(log_sum(self._generator.log_inverse(u.T)))
+        return self._evaluate("cdf", u)
 
     def _rosenblatt(self, u: np.ndarray) -> np.ndarray:
-        generator, w = self._generator, u.copy(order="F")
-        log_t = generator.log_inverse(u.T)
-        for j in range(1, self.dim):
-            log_t[j] = log_add(log_t[j - 1], log_t[j])
-            after = generator.log_derivative(log_t[j], j)
-            ratio = np.exp(after - generator.log_derivative(log_t[j - 1], j))
-            w[:, j] = np.where(after > -np.inf, ratio, 0)
-        return w
+        return self._evaluate("rosenblatt", u)
 
     def _extend(self, known: np.ndarray, w: np.ndarray) -> np.ndarray:
-        generator, u = self._generator, np.asfortranarray(np.hstack([known, w]))
-        log_t = log_sum(generator.log_inverse(known.T))
-        count = known.shape[1]
-        if 1 < count < self.dim and np.isneginf(generator.log_derivative(log_t, count)).any():
-            raise ValueError(f"given holds values that cannot occur together under the {self!r}")
-        for j in range(count, self.dim):
-            log_step = generator.log_step(log_t, u[:, j], j)
-            u[:, j] = generator.value(log_step)
-            log_t = log_add(log_t, log_step)
-        return u
+        return self._evaluate("inverse_rosenblatt", np.vstack([known.T, w.T]).T, known.shape[1])
 
     def _sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
         """Marshall and Olkin's (1988) shared frailty, where there is one."""
         if self.theta <= self._independent:
             return super()._sample(rng, n)
         log_t = np.log(rng.standard_exponential((self.dim, n)))
-        return self._generator.value(log_t - self._generator.log_frailty(rng, n)).T
+        return self._value(log_t - self._generator.log_frailty(rng, n)).T
+
+    def _value(self, log_t: np.ndarray) -> np.ndarray:
+        """ψ(t)."""
+        return self._compiled(self.theta, 2).value(log_t)
 
     def _tau(self) -> Any:
         return self._generator.tau()

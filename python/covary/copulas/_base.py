@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from covary import _checks, _saving
+from covary._core.copula import are_ready
 from covary._input import like
 from covary._run import RandomState
 from covary.copulas import _plots, _points
@@ -57,24 +58,23 @@ class Copula(ABC):
 
     def logpdf(self, u: Any) -> Any:
         """The log density. A coordinate of 0 or 1 counts as the nearest number inside."""
-        return self._at_points(lambda rows: self._logpdf(interior(rows)), u)
+        return self._at_points("logpdf", u)
 
-    @quiet
     def pdf(self, u: Any) -> Any:
         """The density."""
-        return np.exp(self.logpdf(u))
+        return self._at_points("pdf", u)
 
     def cdf(self, u: Any) -> Any:
         """The chance that every variable is at most its coordinate."""
-        return self._at_points(self._closed_cdf, u)
+        return self._at_points("cdf", u)
 
     def rosenblatt(self, u: Any) -> Any:
         """Each variable's CDF given those before it: this makes draws independent uniforms."""
-        return self._transform(self._rosenblatt, u, "u")
+        return self._transform("rosenblatt", u, "u")
 
     def inverse_rosenblatt(self, w: Any) -> Any:
         """Turns independent uniforms, quasi-random ones too, into draws from the copula."""
-        return self._transform(lambda rows: self._extend(rows[:, :1], rows[:, 1:]), w, "w")
+        return self._transform("inverse_rosenblatt", w, "w")
 
     @quiet
     def sample(self, n: int, random_state: RandomState = None, *, given: Any = None) -> Any:
@@ -166,8 +166,7 @@ class Copula(ABC):
         """Whole points: the leading coordinates, then the rest at conditional quantiles ``w``."""
 
     def _sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
-        w = interior(rng.random((self.dim, n))).T
-        return self._extend(w[:, :1], w[:, 1:])
+        return self._inverse_rosenblatt(interior(rng.random((self.dim, n))).T)
 
     def _reordered(self, order: list[int]) -> "Copula":
         """The copula of some variables in some order; as written, for an exchangeable one."""
@@ -226,26 +225,50 @@ class Copula(ABC):
         return draws[:, np.argsort(order)]
 
     def _read(self, u: Any, name: str) -> tuple[np.ndarray, bool]:
+        if are_ready(u, self.dim):
+            return u, False
+        if _points.is_plain_point(u) and are_ready(rows := np.array(u, ndmin=2), self.dim):
+            return rows, True
         rows, single = _points.read_points(u, name, self.dim, self.names)
         _points.check_unit(rows, name)
         return rows, single
 
     @quiet
-    def _at_points(self, function: Callable[[np.ndarray], np.ndarray], u: Any) -> Any:
+    def _evaluate(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """The public method of this name, at points of the closed cube."""
+        function = _METHODS[name]
+        if not len(rows):
+            return np.empty(rows.shape if name.endswith("rosenblatt") else 0)
+        return in_blocks(lambda some: function(self, some), rows)
+
+    def _at_points(self, method: str, u: Any) -> Any:
         rows, single = self._read(u, "u")
-        values = in_blocks(function, rows) if len(rows) else np.empty(0)
+        values = self._evaluate(method, rows)
         return float(values[0]) if single else values
 
-    @quiet
-    def _transform(self, function: Callable[[np.ndarray], np.ndarray], u: Any, name: str) -> Any:
+    def _transform(self, method: str, u: Any, name: str) -> Any:
         rows, single = self._read(u, name)
-        values = np.clip(in_blocks(function, interior(rows)) if len(rows) else rows, 0, 1)
-        return values[0] if single else like(u, values, self.names)
+        values = self._evaluate(method, rows)
+        return values[0] if single else values if rows is u else like(u, values, self.names)
+
+    def _inverse_rosenblatt(self, w: np.ndarray) -> np.ndarray:
+        return self._extend(w[:, :1], w[:, 1:])
 
     def _by_pair(self, measure: Any) -> Any:
+        if self.dim == 2 and isinstance(measure, float):
+            return float(measure)
         matrix = np.where(np.eye(self.dim), 1.0, measure)
         names = _points.names_or_default(self.names, self.dim)
         return float(matrix[0, 1]) if self.dim == 2 else pd.DataFrame(matrix, names, names)
+
+
+_METHODS: dict[str, Callable[[Copula, np.ndarray], np.ndarray]] = {
+    "logpdf": lambda copula, u: copula._logpdf(interior(u)),
+    "pdf": lambda copula, u: np.exp(copula._logpdf(interior(u))),
+    "cdf": lambda copula, u: copula._closed_cdf(u),
+    "rosenblatt": lambda copula, u: copula._rosenblatt(interior(u)).clip(0, 1),
+    "inverse_rosenblatt": lambda copula, w: copula._inverse_rosenblatt(interior(w)).clip(0, 1),
+}
 
 
 def flips_of(rotation: Rotation, dim: int) -> list[bool]:

@@ -1,5 +1,6 @@
 """How each kind of family finds its parameters, and differentiates its log density."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 from covary.copulas._archimedean import ArchimedeanCopula
 from covary.copulas._base import Copula, IndependenceCopula
 from covary.copulas._censored import Batch
-from covary.copulas._numerics import distinct, in_blocks, log_sum
+from covary.copulas._numerics import in_blocks
 from covary.copulas._search import climb
 
 
@@ -111,16 +112,12 @@ class ArchimedeanFitter(Fitter):
         return theta_at(climb(lambda x: loglik(theta_at(x)), math.asinh(guess), *ends))
 
     def _likelihood(self, u: np.ndarray) -> Callable[[float], float]:
-        values, positions, counts = distinct(u)
+        rows, member = np.asfortranarray(u), self.family(self.family._independent, u.shape[1])
 
+        @functools.cache
         def loglik(theta: float) -> float:
-            generator = self.family._generator_at(theta)
-            inverses = generator.log_inverse(values)
-
-            def joint(cells: np.ndarray) -> np.ndarray:
-                return generator.log_derivative(log_sum(inverses.take(cells.T)), u.shape[1])
-
-            return in_blocks(joint, positions.T).sum() + counts @ generator.log_slope(values)
+            member.theta = theta
+            return member._logpdf(rows).sum()
 
         return loglik
 

@@ -28,11 +28,6 @@ def softplus(x: Any) -> np.ndarray:
     return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
 
 
-def log_abs_expm1(x: Any) -> np.ndarray:
-    """log|eˣ − 1|, to a small absolute error."""
-    return np.maximum(x, 0) + np.log(-np.expm1(-np.abs(x)))
-
-
 def log1mexp(x: Any) -> np.ndarray:
     """log(1 − eˣ) for negative x, to a small relative error."""
     return np.where(x > _LOG_HALF, np.log(-np.expm1(x)), np.log1p(-np.exp(x)))
@@ -43,33 +38,16 @@ def cloglog(log_p: np.ndarray) -> np.ndarray:
     return np.where(log_p < _LOG_EPSILON, log_p, np.log(-log1mexp(log_p)))
 
 
-def inverse_cloglog(log_t: np.ndarray) -> np.ndarray:
-    """log(1 − e⁻ᵗ) from log t."""
-    return np.where(log_t < _LOG_EPSILON, log_t, log1mexp(-np.exp(log_t)))
-
-
 def log_add(a: Any, b: Any) -> np.ndarray:
     """log(eᵃ + eᵇ). numpy's version is not vectorised, and takes five times as long."""
     top = np.maximum(a, b)
     return top + np.log1p(np.exp(np.fmin(np.minimum(a, b) - top, 0)))
 
 
-def log_sum(terms: np.ndarray, signs: Any = None) -> np.ndarray:
-    """log Σ ±exp(terms) down the first axis. scipy's version costs ten times as much when small."""
-    if len(terms) == 2 and signs is None:
-        return log_add(terms[0], terms[1])
+def log_sum(terms: np.ndarray) -> np.ndarray:
+    """log Σ exp(terms) down the first axis. scipy's version costs ten times as much when small."""
     top = np.maximum(np.minimum(terms.max(axis=0), 1e300), -1e300)
-    parts = np.exp(terms - top)
-    return top + np.log(parts.sum(axis=0) if signs is None else np.maximum(signs @ parts, 0))
-
-
-def log_polynomial(log_coefficients: np.ndarray, log_x: np.ndarray, sign: float = 1) -> Any:
-    """log Σ aⱼ(±x)ʲ, for non-negative aⱼ."""
-    if len(log_coefficients) == 1:
-        return log_coefficients[0]
-    powers = np.arange(len(log_coefficients))
-    terms = log_coefficients[:, None] + np.outer(powers, np.maximum(log_x, -1e300))
-    return log_sum(terms, None if sign > 0 else (-1.0) ** powers)
+    return top + np.log(np.exp(terms - top).sum(axis=0))
 
 
 def log_gamma_draws(rng: np.random.Generator, shape: float, n: int) -> np.ndarray:

@@ -26,6 +26,13 @@ def names_or_default(names: list[str] | None, dim: int) -> list[str]:
     return names or [f"x{j}" for j in range(dim)]
 
 
+def is_plain_point(data: Any) -> bool:
+    """Whether this is a vector that numpy reads just as `read_points` would."""
+    if type(data) is np.ndarray:
+        return data.ndim == 1
+    return type(data) in (list, tuple) and all(isinstance(value, float) for value in data)
+
+
 def read_points(data: Any, name: str, dim: int, names: list[str] | None) -> tuple[np.ndarray, bool]:
     """A matrix, matched by name where both sides have names, and whether it is one point."""
     if isinstance(data, Mapping) and all(map(np.isscalar, data.values())):
@@ -74,4 +81,4 @@ def labelled(values: np.ndarray, names: list[str] | None) -> Any:
 
 
 def generator(random_state: RandomState) -> np.random.Generator:
-    return np.random.default_rng(seed_from(random_state))
+    return np.random.default_rng(None if random_state is None else seed_from(random_state))

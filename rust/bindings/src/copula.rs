@@ -1,13 +1,20 @@
-//! `covary._core.copula`: the normal and t laws, over arrays of any shape.
+//! `covary._core.copula`: Archimedean copulas, and the normal and t laws.
 
 use covary_core::{
-    copula::{self, Corners, normal, student},
+    copula::{self, Corners, Family, Function, normal, student},
     error::try_filled,
 };
-use numpy::{AllowTypeChange, PyArrayDyn, PyArrayLikeDyn, PyReadonlyArray1, PyReadonlyArray2};
-use pyo3::prelude::*;
+use numpy::{
+    AllowTypeChange, PyArray2, PyArrayDyn, PyArrayLikeDyn, PyArrayMethods, PyReadonlyArray1,
+    PyReadonlyArray2, PyUntypedArrayMethods,
+    ndarray::{Array2, ShapeBuilder},
+};
+use pyo3::{exceptions::PyValueError, prelude::*};
 
-use crate::convert::{OrRaise, array};
+use crate::{
+    convert::{OrRaise, array, table},
+    job::Job,
+};
 
 type Array<'py> = Bound<'py, PyArrayDyn<f64>>;
 type Numbers<'py> = PyArrayLikeDyn<'py, f64, AllowTypeChange>;
@@ -77,7 +84,77 @@ fn below_two<'py>(
     array(py, out, &shape)
 }
 
+/// Whether this is a plain matrix in Fortran order of points in the unit cube of `dim` variables.
+#[pyfunction]
+fn are_ready(points: &Bound<PyAny>, dim: usize) -> bool {
+    let Ok(matrix) = points.cast_exact::<PyArray2<f64>>() else { return false };
+    let inside = |values: &[f64]| values.iter().fold(true, |all, &u| all & (u >= 0.0) & (u <= 1.0));
+    matrix.shape()[1] == dim
+        && matrix.is_fortran_contiguous()
+        && matrix.try_readonly().is_ok_and(|matrix| matrix.as_slice().is_ok_and(inside))
+}
+
+#[pyclass(frozen, module = "covary._core.copula")]
+struct Generator(copula::Generator);
+
+#[pymethods]
+impl Generator {
+    #[new]
+    fn new(family: &str, theta: f64, dim: usize) -> PyResult<Self> {
+        let family = match family {
+            "Gumbel" => Family::Gumbel,
+            "Clayton" => Family::Clayton,
+            "Frank" => Family::Frank,
+            "Joe" => Family::Joe,
+            "AliMikhailHaq" => Family::AliMikhailHaq,
+            _ => return Err(PyValueError::new_err(format!("no family is named {family}"))),
+        };
+        Ok(Self(copula::Generator::new(family, theta, dim)))
+    }
+
+    fn value<'py>(&self, log_t: Numbers<'py>) -> PyResult<Array<'py>> {
+        each(log_t, |x, out| self.0.values(x, out))
+    }
+
+    fn log_inverse<'py>(&self, u: Numbers<'py>) -> PyResult<Array<'py>> {
+        each(u, |x, out| self.0.log_inverses(x, out))
+    }
+
+    /// A method of `covary.Copula`. Its inverse transform keeps `n_known` coordinates.
+    #[pyo3(signature = (job, name, points, n_known = 1))]
+    fn evaluate<'py>(
+        &self,
+        job: Job,
+        name: &str,
+        points: PyReadonlyArray2<'py, f64>,
+        n_known: usize,
+    ) -> PyResult<Array<'py>> {
+        let function = match name {
+            "logpdf" => Function::LogPdf,
+            "pdf" => Function::Pdf,
+            "cdf" => Function::Cdf,
+            "rosenblatt" => Function::Rosenblatt,
+            "inverse_rosenblatt" => Function::Extend(n_known),
+            _ => return Err(PyValueError::new_err(format!("no function is named {name}"))),
+        };
+        let (py, rows, (n, dim)) =
+            (points.py(), table(&points)?, (points.shape()[0], points.shape()[1]));
+        let width = if function.is_transform() { dim } else { 1 };
+        let mut out = try_filled(0.0, &[n, width], "the values").or_raise()?;
+        job.run_sized(py, n * dim * width, |control| {
+            self.0.evaluate(function, &rows, &mut out, control)
+        })?;
+        if !function.is_transform() {
+            return Ok(numpy::PyArray1::from_vec(py, out).to_dyn().clone());
+        }
+        let matrix = Array2::from_shape_vec((n, dim).f(), out).expect("the sizes agree");
+        Ok(PyArray2::from_owned_array(py, matrix).to_dyn().clone())
+    }
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<Generator>()?;
+    module.add_function(wrap_pyfunction!(are_ready, module)?)?;
     module.add_class::<StudentCdf>()?;
     module.add_class::<StudentQuantile>()?;
     module.add_function(wrap_pyfunction!(normal_cdf, module)?)?;

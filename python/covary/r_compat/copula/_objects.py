@@ -90,7 +90,7 @@ class Archimedean(RCopula):
         if self.dimension == 2 or copula.theta <= 0:
             return copula.inverse_rosenblatt(uniforms)
         log_frailty = _log_gamma(n, 1 / copula.theta) + math.log(copula.theta)
-        return interior(copula._generator.value(np.log(-np.log(uniforms)) - log_frailty[:, None]))
+        return interior(copula._value(np.log(-np.log(uniforms)) - log_frailty[:, None]))
 
 
 class Gaussian(RCopula):

@@ -1,7 +1,7 @@
 //! The chance that two normal or t variables lie below their limits.
 //!
 //! Owen (1956) splits the quadrant into wedges x > h, 0 < y < a x, which holds for any elliptical
-//! law. Loops run over a batch of wedges, so that they vectorise.
+//! law. A batch holds the wedges of some points' first coordinates, then those of their second.
 
 use std::{
     array::from_fn,
@@ -9,15 +9,12 @@ use std::{
     sync::LazyLock,
 };
 
-use super::normal;
+use super::{BATCH, Batch, normal};
 use crate::{
     Result, ensure,
     simd::{Simd, fine_exp, fine_ln_1p},
 };
 
-/// The wedges in a batch: those of the points' first coordinates, then those of their second.
-const BATCH: usize = 128;
-type Batch = [f64; BATCH];
 type Rule = LazyLock<Vec<(f64, f64)>>;
 
 static SHORT: Rule = LazyLock::new(|| legendre(20)[..10].to_vec());

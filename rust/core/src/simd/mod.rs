@@ -21,7 +21,7 @@ use std::sync::OnceLock;
 
 pub use blocks::Blocks;
 pub use masks::{Mask, Masks};
-pub use math::{exp, fine_exp, fine_ln, fine_ln_1p, ln, rough_ln};
+pub use math::{exp, fine_exp, fine_exp_m1, fine_ln, fine_ln_1p, fine_ln_near, ln, rough_ln};
 pub use network::Network;
 pub use screen::Screen;
 pub use split::Halves;
