@@ -49,10 +49,9 @@ class Generator(ABC):
         (nodes, weights), pair = unit_nodes(), self.compiled()
         log_end = pair.log_inverse(np.zeros(1))
         corner = pair.value(log_end - math.log(2))[0] if log_end[0] < math.inf else 0.0
-        u, floor = corner + (1 - corner) * nodes, 0.0
+        u = corner + (1 - corner) * nodes
         log_t = pair.log_inverse(u)
-        if corner > 0:
-            floor = pair.value(log_end + log1mexp(log_t - log_end))
+        floor = pair.value(log_end + log1mexp(log_t - log_end)) if corner > 0 else 0.0
         log_s = pair.log_inverse(floor + nodes[:, None] * (u - floor))
         inner = weights @ pair.value(log_add(log_t, log_s)) * (u - floor)
         return float(24 * (1 - corner) * (inner @ weights) - 3)
