@@ -1,6 +1,7 @@
 """What every copula shares: checks, shapes, conditioning and rotation."""
 
 import copy
+import functools
 import itertools
 import os
 from abc import ABC, abstractmethod
@@ -54,7 +55,7 @@ class Copula(ABC):
 
     @property
     def parameters(self) -> pd.Series:
-        return pd.Series(self._values, self._labels, dtype=float)
+        return pd.Series(self._values, _index(*self._labels).copy(), dtype=float)
 
     def logpdf(self, u: Any) -> Any:
         """The log density. A coordinate of 0 or 1 counts as the nearest number inside."""
@@ -269,6 +270,12 @@ _METHODS: dict[str, Callable[[Copula, np.ndarray], np.ndarray]] = {
     "rosenblatt": lambda copula, u: copula._rosenblatt(interior(u)).clip(0, 1),
     "inverse_rosenblatt": lambda copula, w: copula._inverse_rosenblatt(interior(w)).clip(0, 1),
 }
+
+
+@functools.lru_cache(maxsize=2)
+def _index(*labels: str) -> pd.Index:
+    """pandas takes longer to make one than a small fit takes to search."""
+    return pd.Index(labels)
 
 
 def flips_of(rotation: Rotation, dim: int) -> list[bool]:

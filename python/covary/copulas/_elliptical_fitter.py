@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covary._core.copula import best_correlation
 from covary.copulas._base import Copula
 from covary.copulas._censored import Batch
 from covary.copulas._elliptical import (
@@ -55,7 +56,13 @@ class EllipticalFitter(Fitter):
 
         def profile(df: float) -> float:
             nonlocal values
-            values, level = _score(structure, _likelihood(_law(df), cells), values)
+            law = _law(df)
+            x, log_scale, margins = _points(law, cells)
+            likelihood = _likelihood(law, x, log_scale, margins)
+            if len(x) == 2:
+                values = np.array([best_correlation(df, x, log_scale, values[0])])
+                return likelihood(structure.matrix(values))[0]
+            values, level = _score(structure, likelihood, values)
             return level
 
         profile(df := self.df or _best_df(profile))
@@ -99,7 +106,7 @@ class EllipticalFitter(Fitter):
         if self.df is not None:
             return self._copula(values, u.shape[1], self.df)
         cells, matrix = distinct(u), structure.matrix(values)
-        df = _best_df(lambda df: _likelihood(_law(df), cells)(matrix)[0])
+        df = _best_df(lambda df: _likelihood(_law(df), *_points(_law(df), cells))(matrix)[0])
         return self._copula(values, u.shape[1], df)
 
     def correlations(self, measure: str, pairs: np.ndarray) -> np.ndarray:
@@ -171,7 +178,8 @@ def _law(df: float) -> Law:
     return Student(df) if df < math.inf else Normal()
 
 
-def _likelihood(law: Law, cells: Distinct) -> Likelihood:
+def _points(law: Law, cells: Distinct) -> tuple[np.ndarray, np.ndarray, float]:
+    """The scores in C order, as `Scores.scaled` gives them, and the margins' mean log density."""
     values, positions, counts = cells
     scores, n = law.quantile(values), positions.shape[1]
     margins = counts @ law.log_density(2 * scores.log_size, 1) / n
@@ -179,6 +187,11 @@ def _likelihood(law: Law, cells: Distinct) -> Likelihood:
         x, log_scale = scores.over(0).take(positions), np.zeros(n)
     else:
         x, log_scale = scores.at(positions).scaled()
+    return np.ascontiguousarray(x), log_scale, margins
+
+
+def _likelihood(law: Law, x: np.ndarray, log_scale: np.ndarray, margins: float) -> Likelihood:
+    n = len(log_scale)
 
     def by_row(matrix: np.ndarray) -> tuple[float, np.ndarray]:
         joint, weighted = _weighted(law, matrix, x, log_scale)

@@ -138,7 +138,8 @@ def assess(
     if std_errors and size > _MOST_ERRORS:
         _checks.warn(f"standard errors are left out for more than {_MOST_ERRORS:,} parameters")
         std_errors = None
-    coef, cov = copula.parameters.iloc[:size], None
+    coef, cov = copula.parameters, None
+    coef = coef.iloc[:size] if size < len(coef) else coef
     if std_errors:
         matrix = covariance(family, copula, u, method, std_errors == "robust")
         cov = pd.DataFrame(matrix, coef.index, coef.index)

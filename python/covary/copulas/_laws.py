@@ -70,8 +70,9 @@ class Normal:
         """Draws of the log factor that turns a normal vector into one of this law."""
         return 0.0
 
-    def log_mixing_quantile(self, p: np.ndarray) -> Any:
-        return 0.0
+    def log_mixing_quantile(self, p: np.ndarray) -> np.ndarray:
+        """Quantiles of that factor; none, as it is always 0."""
+        return np.empty(0)
 
     def rho(self, correlation: Any) -> Any:
         return 6 / np.pi * np.arcsin(correlation / 2)

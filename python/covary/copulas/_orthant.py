@@ -4,8 +4,9 @@ import numpy as np
 from scipy import integrate
 
 from covary._core import copula as kernel
+from covary._run import Job
 from covary.copulas._laws import Law, Scores
-from covary.copulas._numerics import TINY, in_blocks, interior, sobol_points
+from covary.copulas._numerics import in_blocks, interior, sobol_points
 
 FINE_POINTS, ROUGH_POINTS = 2**14, 2**8
 
@@ -24,7 +25,7 @@ def below(law: Law, matrix: np.ndarray, u: np.ndarray, n_points: int) -> np.ndar
     def block(rows: np.ndarray) -> np.ndarray:
         return _below_many(law, *_tightest_first(matrix, rows), points, log_mixing)
 
-    return in_blocks(block, u, n_points)
+    return in_blocks(block, u, dim * dim)
 
 
 def _tightest_first(matrix: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -61,17 +62,7 @@ def _below_three(law: Law, matrices: np.ndarray, u: np.ndarray) -> np.ndarray:
 def _below_many(
     law: Law, matrices: np.ndarray, u: np.ndarray, points: np.ndarray, log_mixing: np.ndarray
 ) -> np.ndarray:
-    """Genz's (1992) separation of variables. The first margin is known, and serves as a control."""
-    factors, limits = np.linalg.cholesky(matrices), law.quantile(u)
-    n_rows, dim = u.shape
-    own = np.diagonal(factors, axis1=1, axis2=2)
-    factors = factors / own[:, :, None]
-    limits = Scores(limits.sign, limits.log_size - np.log(own))
-    normals = np.empty((n_rows, dim - 1, len(points)))
-    product = first = chance = interior(kernel.normal_cdf(limits.at(np.s_[:, :1]).over(log_mixing)))
-    for j in range(1, dim):
-        normals[:, j - 1] = kernel.normal_quantile(np.maximum(points[:, j - 1] * chance, TINY))
-        mean = np.einsum("ij,ijk->ik", factors[:, j, :j], normals[:, :j])
-        chance = kernel.normal_cdf(limits.at(np.s_[:, j, None]).over(log_mixing) - mean)
-        product = product * chance
-    return u[:, 0] * product.mean(axis=1) / first.mean(axis=1)
+    """The first margin is known, and serves as a control."""
+    factors = np.ascontiguousarray(np.linalg.cholesky(matrices))
+    limits = [np.ascontiguousarray(part) for part in law.quantile(u)]
+    return u[:, 0] * kernel.below_many(Job(), factors, limits, points, log_mixing)

@@ -1,12 +1,12 @@
 //! `covary._core.copula`: Archimedean copulas, and the normal and t laws.
 
 use covary_core::{
-    copula::{self, Corners, Family, Function, normal, student},
+    copula::{self, Corners, Family, Function, Orthant, normal, student},
     error::try_filled,
 };
 use numpy::{
     AllowTypeChange, PyArray2, PyArrayDyn, PyArrayLikeDyn, PyArrayMethods, PyReadonlyArray1,
-    PyReadonlyArray2, PyUntypedArrayMethods,
+    PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods,
     ndarray::{Array2, ShapeBuilder},
 };
 use pyo3::{exceptions::PyValueError, prelude::*};
@@ -84,6 +84,38 @@ fn below_two<'py>(
     array(py, out, &shape)
 }
 
+/// For each row's Cholesky factor and limits, in C order: the chance of them all given the first.
+#[pyfunction]
+fn below_many<'py>(
+    job: Job,
+    factors: PyReadonlyArray3<'py, f64>,
+    limits: [PyReadonlyArray2<'py, f64>; 2],
+    points: PyReadonlyArray2<'py, f64>,
+    log_mixing: Vector<'py>,
+) -> PyResult<Array<'py>> {
+    let (py, points, log_mixing) = (factors.py(), table(&points)?, log_mixing.as_slice()?);
+    let (dim, factors) = (points.n_columns().max(1), factors.as_slice()?);
+    let limits = limits[0].as_slice()?.chunks(dim).zip(limits[1].as_slice()?.chunks(dim));
+    let rows = factors.chunks(dim * dim).zip(limits);
+    let orthants = rows.map(|(factor, (signs, log_sizes))| Orthant { factor, signs, log_sizes });
+    let chances: Vec<_> = job.run_sized(py, factors.len() * points.n_rows(), |control| {
+        orthants.map(|orthant| orthant.given_first(&points, log_mixing, control)).collect()
+    })?;
+    let shape = [chances.len()];
+    array(py, chances, &shape)
+}
+
+#[pyfunction]
+fn best_correlation(
+    df: f64,
+    points: PyReadonlyArray2<f64>,
+    log_scales: Vector,
+    start: f64,
+) -> PyResult<f64> {
+    let (py, points, log_scales) = (points.py(), points.as_slice()?, log_scales.as_slice()?);
+    py.detach(|| copula::best_correlation(df, points, log_scales, start)).or_raise()
+}
+
 /// Whether this is a plain matrix in Fortran order of points in the unit cube of `dim` variables.
 #[pyfunction]
 fn are_ready(points: &Bound<PyAny>, dim: usize) -> bool {
@@ -153,6 +185,8 @@ impl Generator {
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(below_many, module)?)?;
+    module.add_function(wrap_pyfunction!(best_correlation, module)?)?;
     module.add_class::<Generator>()?;
     module.add_function(wrap_pyfunction!(are_ready, module)?)?;
     module.add_class::<StudentCdf>()?;

@@ -1,14 +1,18 @@
 //! Copulas over whole arrays: the Archimedean families, and the laws of the Gaussian and t ones.
 
 mod archimedean;
+mod correlation;
 mod generator;
 mod logs;
 pub mod normal;
+mod orthant;
 mod quadrant;
 pub mod student;
 
 pub use archimedean::Function;
+pub use correlation::best_correlation;
 pub use generator::{Family, Generator};
+pub use orthant::Orthant;
 pub use quadrant::{Corners, below_two};
 
 /// Work goes a batch of numbers at a time, so that its loops vectorise and stay in the cache.

@@ -43,13 +43,18 @@ pub(super) fn tail(x: f64) -> f64 {
     if size == 0.0 { 0.5 } else { series * inverse * fine_exp(-0.5 * size * size) }
 }
 
+#[inline(always)]
+pub(super) fn below(x: f64) -> f64 {
+    let beyond = tail(x);
+    if x < 0.0 { beyond } else { 1.0 - beyond }
+}
+
 pub fn cdf(x: &[f64], out: &mut [f64]) {
     Simd::best().vectorise(
         #[inline(always)]
         || {
             for (cell, &x) in out.iter_mut().zip(x) {
-                let beyond = tail(x);
-                *cell = if x < 0.0 { beyond } else { 1.0 - beyond };
+                *cell = below(x);
             }
         },
     );

@@ -4,14 +4,14 @@
 //! law. A batch holds the wedges of some points' first coordinates, then those of their second.
 
 use std::{
-    array::from_fn,
-    f64::consts::{PI, TAU},
+    f64::consts::{PI, SQRT_2, TAU},
     sync::LazyLock,
 };
 
 use super::{BATCH, Batch, normal};
 use crate::{
     Result, ensure,
+    random::r::horner,
     simd::{Simd, fine_exp, fine_ln_1p},
 };
 
@@ -88,7 +88,7 @@ fn below_some(df: f64, corners: &Corners, start: usize, out: &mut [f64]) {
         slope[i] = (sign[i] * other_sign[i] * ratio - r[i]) / ((1.0 - r[i]) * (1.0 + r[i])).sqrt();
     }
     let wedges = match df.is_finite() {
-        true => student_wedges(df, &log_size, &slope[..2 * count]),
+        true => student_wedges(df, &u, &log_size, &slope[..2 * count]),
         false => normal_wedges(&u, &log_size, &slope[..2 * count]),
     };
     for (i, j) in (0..count).zip(count..) {
@@ -132,19 +132,91 @@ fn normal_integrand(h: f64, x: f64) -> f64 {
     fine_exp(-0.5 * h * h * (1.0 + x * x)) / (1.0 + x * x)
 }
 
+/// Owen's T for the t law.
+#[inline(always)]
+fn student_wedges(df: f64, u: &Batch, log_size: &Batch, slope: &[f64]) -> Batch {
+    let (count, log_df) = (slope.len().min(BATCH), df.ln());
+    let [mut a, mut share, mut rest, mut scale] = [[0.0; BATCH]; 4];
+    for i in 0..count {
+        let log_ratio = 2.0 * log_size[i] - log_df;
+        let small = fine_exp(-log_ratio.abs());
+        let (less, more) = (small / (1.0 + small), 1.0 / (1.0 + small));
+        (share[i], rest[i]) = if log_ratio < 0.0 { (less, more) } else { (more, less) };
+        scale[i] = fine_exp(-df / 2.0 * (log_ratio.max(0.0) + fine_ln_1p(small))) / TAU;
+        a[i] = slope[i].abs().min(2e15);
+    }
+    // The closed form is a difference, and so would lose the digits of a far tail.
+    let is_whole = df.fract() == 0.0 && df <= 32.0;
+    let mut sums =
+        if is_whole { closed_wedges(df, &a[..count], &share, &rest) } else { [0.0; BATCH] };
+    let (mut going, mut n_going) = ([0; BATCH], 0);
+    for (i, &u) in u[..count].iter().enumerate() {
+        going[n_going] = i;
+        n_going += usize::from(!is_whole || u.min(1.0 - u) < 0.002);
+    }
+    let integrals = integrated_wedges(df, &going[..n_going], &a, &share);
+    going[..n_going].iter().for_each(|&i| sums[i] = scale[i] * integrals[i]);
+    sums
+}
+
+/// For whole df, each two degrees of freedom take a term from an angle (Dunnett and Sobel 1954).
+///
+/// `share` is h² / (h² + df), and `rest` is what that leaves of 1.
+#[inline(always)]
+fn closed_wedges(df: f64, a: &[f64], share: &Batch, rest: &Batch) -> Batch {
+    let (count, is_odd) = (a.len().min(BATCH), df % 2.0 == 1.0);
+    let [mut sums, mut terms, mut ratios, mut powers] = [[0.0; BATCH]; 4];
+    for i in 0..count {
+        ratios[i] = rest[i] / (1.0 + share[i] * a[i] * a[i]);
+        powers[i] = if is_odd { ratios[i].sqrt() } else { ratios[i] };
+        let angle = atan(if is_odd { a[i] * powers[i] } else { a[i] });
+        terms[i] = if is_odd { 0.0 } else { share[i].sqrt() * atan(a[i] * share[i].sqrt()) };
+        sums[i] = angle - terms[i];
+    }
+    for reached in (2 - u32::from(is_odd)..df as u32).step_by(2).map(f64::from) {
+        for i in 0..count {
+            let sum = share[i] * a[i] * powers[i] + (reached - 1.0) * rest[i] * terms[i];
+            (terms[i], powers[i]) = (sum * (1.0 / reached), powers[i] * ratios[i]);
+            sums[i] -= terms[i];
+        }
+    }
+    sums.map(|sum| sum * (1.0 / TAU))
+}
+
+/// For x that is not negative.
+#[inline(always)]
+fn atan(x: f64) -> f64 {
+    // The Chebyshev interpolant of atan(t) / t in t², for t up to tan(π / 8).
+    const SERIES: [f64; 11] = [
+        0.021135373157693246,
+        -0.04348052215716462,
+        0.056883492268090106,
+        -0.06640233930429408,
+        0.07689953496306857,
+        -0.09090773074808414,
+        0.11111106180455946,
+        -0.14285714180976467,
+        0.1999999999885511,
+        -0.3333333333332844,
+        1.0,
+    ];
+    let (origin, rise, run) =
+        if x > SQRT_2 - 1.0 { (PI / 4.0, x - 1.0, x + 1.0) } else { (0.0, x, 1.0) };
+    let (origin, rise, run) =
+        if x > SQRT_2 + 1.0 { (PI / 2.0, -1.0, x) } else { (origin, rise, run) };
+    let t = rise / run;
+    origin + t * horner(&SERIES, t * t)
+}
+
 /// The radius's survival function, integrated over the angle arctan(sinh s) in panels of width 2.
 #[inline(always)]
-fn student_wedges(df: f64, log_size: &Batch, slope: &[f64]) -> Batch {
-    let (count, log_df) = (slope.len().min(BATCH), df.ln());
-    let [mut share, mut end, mut scale, mut sums] = [[0.0; BATCH]; 4];
-    for i in 0..count {
-        let (log_ratio, a) = (2.0 * log_size[i] - log_df, slope[i].abs().min(2e15));
-        let small = fine_exp(-log_ratio.abs());
-        share[i] = if log_ratio < 0.0 { small } else { 1.0 } / (1.0 + small);
-        scale[i] = fine_exp(-df / 2.0 * (log_ratio.max(0.0) + fine_ln_1p(small))) / TAU;
-        end[i] = fine_ln_1p(a + a * a / (1.0 + (1.0 + a * a).sqrt()));
+fn integrated_wedges(df: f64, wanted: &[usize], a: &Batch, share: &Batch) -> Batch {
+    let ([mut end, mut sums], mut going) = ([[0.0; BATCH]; 2], [0; BATCH]);
+    let (mut n_going, mut start) = (wanted.len(), 0.0);
+    going[..n_going].copy_from_slice(wanted);
+    for (end, a) in end.iter_mut().zip(a).take(wanted.last().map_or(0, |i| i + 1)) {
+        *end = fine_ln_1p(a + a * a / (1.0 + (1.0 + a * a).sqrt()));
     }
-    let (mut going, mut n_going, mut start): ([usize; BATCH], _, _) = (from_fn(|i| i), count, 0.0);
     while n_going > 0 {
         let [mut halves, mut shares, mut parts] = [[0.0; BATCH]; 3];
         for (k, &i) in going[..n_going].iter().enumerate() {
@@ -159,7 +231,7 @@ fn student_wedges(df: f64, log_size: &Batch, slope: &[f64]) -> Batch {
         start += 2.0;
         for k in 0..std::mem::take(&mut n_going) {
             let i = going[k];
-            sums[i] += scale[i] * halves[k] * parts[k];
+            sums[i] += halves[k] * parts[k];
             going[n_going] = i;
             n_going += usize::from(end[i] > start);
         }
