@@ -120,7 +120,7 @@ fn best_correlation(
 #[pyfunction]
 fn are_ready(points: &Bound<PyAny>, dim: usize) -> bool {
     let Ok(matrix) = points.cast_exact::<PyArray2<f64>>() else { return false };
-    let inside = |values: &[f64]| values.iter().fold(true, |all, &u| all & (u >= 0.0) & (u <= 1.0));
+    let inside = |values: &[f64]| values.iter().fold(true, |all, u| all & (0.0..=1.0).contains(u));
     matrix.shape()[1] == dim
         && matrix.is_fortran_contiguous()
         && matrix.try_readonly().is_ok_and(|matrix| matrix.as_slice().is_ok_and(inside))

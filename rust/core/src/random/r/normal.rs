@@ -120,35 +120,37 @@ impl RStream {
 /// The quantiles of up to a turn's probabilities: the centre for all, then the tails for a few.
 #[inline(always)]
 fn quantiles(probabilities: &[f64], out: &mut [f64]) {
-    quantiles_by(probabilities, out, f64::ln);
+    quantiles_by::<8>(probabilities, out, f64::ln);
 }
 
 /// The quantiles of any number of probabilities inside (0, 1), which may differ from R's last bit.
 #[inline(always)]
 pub(crate) fn normal_quantiles(probabilities: &[f64], out: &mut [f64]) {
     for (some, out) in probabilities.chunks(N_WORDS).zip(out.chunks_mut(N_WORDS)) {
-        quantiles_by(some, out, fine_ln);
+        quantiles_by::<64>(some, out, fine_ln);
     }
 }
 
+/// Takes the tails `W` at a time.
 #[inline(always)]
-fn quantiles_by(probabilities: &[f64], out: &mut [f64], ln: impl Fn(f64) -> f64) {
+fn quantiles_by<const W: usize>(probabilities: &[f64], out: &mut [f64], ln: impl Fn(f64) -> f64) {
     out.iter_mut().zip(probabilities).for_each(|(cell, &p)| *cell = central_quantile(p));
     let (mut outside, mut count) = ([0_u16; N_WORDS], 0);
     for (i, &p) in probabilities.iter().enumerate() {
         outside[count] = i as u16;
         count += usize::from(!is_central(p));
     }
-    for places in outside[..count].chunks(8) {
-        let (mut ps, mut logs) = ([0.5; 8], [-1.0; 8]);
+    for places in outside[..count].chunks(W) {
+        let width = places.len().next_multiple_of(8).clamp(8, W);
+        let (mut ps, mut logs) = ([0.5; W], [-1.0; W]);
         for (lane, &i) in places.iter().enumerate() {
             ps[lane] = probabilities[usize::from(i)];
         }
-        for lane in 0..8 {
+        for lane in 0..width {
             logs[lane] = ln(ps[lane].min(1.0 - ps[lane]));
         }
-        let mut values = [0.0; 8];
-        for lane in 0..8 {
+        let mut values = [0.0; W];
+        for lane in 0..width {
             values[lane] = tail_quantile(ps[lane], logs[lane], &TAIL, 1.6);
         }
         for (lane, &i) in places.iter().enumerate() {
