@@ -1,7 +1,7 @@
 //! Kendall's tau-b, by counting inversions.
 
-use super::ranked::{Ranked, levels_along};
-use crate::{Result, run::Control, simd::Simd, split::MISSING};
+use super::ranked::{MISSING, Ranked, levels_along};
+use crate::{Result, run::Control, simd::Simd};
 
 /// Tau-b of two columns that have the same rows present, and at least two levels each.
 pub fn tau(x: &Ranked, y: &Ranked, control: &Control) -> Result<f64> {
