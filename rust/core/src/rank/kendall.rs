@@ -1,6 +1,6 @@
 //! Kendall's tau-b, by counting inversions.
 
-use super::ranked::{MISSING, Ranked, levels_along};
+use super::ranked::{NO_LEVEL, Ranked, levels_along};
 use crate::{Result, run::Control, simd::Simd};
 
 /// Tau-b of two columns that have the same rows present, and at least two levels each.
@@ -17,7 +17,7 @@ pub fn tau(x: &Ranked, y: &Ranked, control: &Control) -> Result<f64> {
 fn by_cells(x: &Ranked, y: &Ranked) -> (i64, i64) {
     let width = y.n_levels();
     let mut cells = vec![0_u32; x.n_levels() * width];
-    for (&a, &b) in x.level.iter().zip(&y.level).filter(|&(&a, _)| a != MISSING) {
+    for (&a, &b) in x.level.iter().zip(&y.level).filter(|&(&a, _)| a != NO_LEVEL) {
         cells[a as usize * width + b as usize] += 1;
     }
     let (mut discordant, mut tied, mut earlier) = (0, 0, vec![0; width]);

@@ -6,7 +6,7 @@ use super::census::Census;
 use crate::{Result, ensure, run::Control, sort::Sorter};
 
 /// The level of a row that is not present.
-pub const MISSING: u32 = u32::MAX;
+pub const NO_LEVEL: u32 = u32::MAX;
 
 /// A column's order and ties. A level is one of its distinct values, numbered upwards from 0.
 #[derive(Clone, Debug, Default)]
@@ -48,13 +48,13 @@ impl Ranked {
     }
 
     fn counted(census: &Census) -> Self {
-        let levels = census.by_code(MISSING, |level, _, _| level);
+        let levels = census.by_code(NO_LEVEL, |level, _, _| level);
         let level: Vec<_> = census.codes.iter().map(|&code| levels[code as usize]).collect();
         let mut bounds = vec![0];
         census.levels.iter().for_each(|(_, count)| bounds.push(bounds[bounds.len() - 1] + count));
         let mut order = vec![0; bounds[census.levels.len()] as usize];
         let mut cursors = bounds.clone();
-        for (&level, row) in level.iter().zip(0..).filter(|&(&level, _)| level != MISSING) {
+        for (&level, row) in level.iter().zip(0..).filter(|&(&level, _)| level != NO_LEVEL) {
             order[cursors[level as usize] as usize] = row;
             cursors[level as usize] += 1;
         }
@@ -64,7 +64,7 @@ impl Ranked {
     /// Fills `level` and `bounds` from `order`; `key(position, row)` is equal just for ties.
     fn find_levels(&mut self, n_rows: usize, key: impl Fn(usize, usize) -> u64) {
         self.level.clear();
-        self.level.resize(n_rows, MISSING);
+        self.level.resize(n_rows, NO_LEVEL);
         self.bounds.resize(self.order.len() + 1, 0);
         let (level, bounds) = (self.level.as_mut_slice(), self.bounds.as_mut_slice());
         // No key is u64::MAX, which would be a NaN.
@@ -107,7 +107,7 @@ impl Ranked {
         let (order, mut kept) = (room.order.as_mut_slice(), 0);
         for &row in &self.order {
             order[kept] = row;
-            kept += usize::from(other.level[row as usize] != MISSING);
+            kept += usize::from(other.level[row as usize] != NO_LEVEL);
         }
         room.order.truncate(kept);
         match self.has_ties() {
