@@ -52,9 +52,10 @@ class Cells:
             exact = self.copula._reordered(list(range(self.n_exact)))
             total += exact._logpdf(interior(high[:, : self.n_exact]))
         widths = (high - low)[:, self.n_exact :]
-        thin = widths.min(axis=1) < 1e-9
+        # The chance of a thin box, or of one far in a conditional tail, is lost to rounding.
+        lost = (widths.min(axis=1) < 1e-9) | np.isneginf(total)
         at_centre = self.copula._logpdf(interior((low + high) / 2))
-        return np.where(thin, at_centre, total - np.log(widths).sum(axis=1))
+        return np.where(lost, at_centre, total - np.log(widths).sum(axis=1))
 
     def sample(self, rng: np.random.Generator, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """A draw from each box; with several discrete coordinates, by importance resampling."""

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from covary import _checks, _saving
+from covary._core.copula import normal_quantile
 from covary._input import read_numbers
 from covary._run import RandomState
 from covary._saving import expect
 from covary.copulas import _plots, _points
-from covary.copulas._base import Copula, Rotation
+from covary.copulas._base import Copula, RotatedCopula, Rotation
 from covary.copulas._cells import Cells
+from covary.copulas._elliptical import EllipticalCopula
 from covary.copulas._family import Family
-from covary.copulas._fit import fit_copula, select_copula
+from covary.copulas._fit import fit_copula, select_copula, uniforms
 from covary.copulas._margins import Margin, fit_margin, per_column
 from covary.copulas._numerics import in_blocks, interior, quiet
 
@@ -167,11 +169,11 @@ def fit_joint(
     chosen = per_column(margins, names)
     if isinstance(family, str | Family):
         options: dict[str, Any] = {"structure": structure, "df": df, "rotation": rotation}
-        family = fit_copula(data, family, std_errors=None, **options).copula
+        family = _with_room(fit_copula(data, family, std_errors=None, **options).copula, data)
     elif structure or df or np.any(rotation):
         raise ValueError("structure, df and rotation need the name of a family")
     elif family is None:
-        family = select_copula(data).copula
+        family = _with_room(select_copula(data).copula, data)
     elif not isinstance(family, Copula) or family.dim != len(names):
         raise ValueError(f"family must be a name or a copula of {len(names)} variables: {family!r}")
     fitted = {
@@ -179,3 +181,21 @@ def fit_joint(
         for j, name in enumerate(names)
     }
     return JointDistribution(family, fitted if table.named else list(fitted.values()))
+
+
+def _with_room(copula: Copula, data: Any) -> Copula:
+    """A copula under which the data is not all but impossible.
+
+    Pairwise estimates that do not fit together are mended to an almost singular matrix, which
+    claims an exact relation among the columns. It is shrunk until its least eigenvalue is that of
+    the data's own normal scores, or 0.01 if that is less.
+    """
+    base = copula.base if isinstance(copula, RotatedCopula) else copula
+    if not isinstance(base, EllipticalCopula):
+        return copula
+    if (least := np.linalg.eigvalsh(base._matrix)[0]) > 1e-5:
+        return copula
+    seen = np.linalg.eigvalsh(np.corrcoef(normal_quantile(uniforms(data)[0].T)))[0]
+    values = base._values.copy()
+    values[: len(base.coefficients)] *= (1 - max(min(seen, 0.01), least)) / (1 - least)
+    return copula._with(values)
