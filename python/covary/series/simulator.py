@@ -52,7 +52,7 @@ class _Linearised(NamedTuple):
     @property
     def least_gain(self) -> float:
         """The share of the squares that is not worth another step."""
-        return max(1e-13, 1e-7 / len(self.columns))
+        return max(1e-13, 1e-9 / len(self.columns))
 
     def best_step(self) -> tuple[np.ndarray, float]:
         """Gauss and Newton's step, and the share of the squares that it should remove."""
