@@ -104,14 +104,24 @@ def interrupted():
     """Runs Ctrl-C's handler once the process has worked for a twentieth of a second."""
     if not hasattr(signal, "setitimer"):
         pytest.skip("needs an interval timer")
-    previous = signal.signal(signal.SIGPROF, signal.default_int_handler)
+    presses = []
+
+    def press(*_):
+        presses.append(True)
+        raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGPROF, press)
+    # Python drops an exception that is raised in a finaliser.
+    gc.disable()
     try:
         with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_PROF, 0.05)
+            signal.setitimer(signal.ITIMER_PROF, 0.05, 10)
             yield
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, previous)
+        gc.enable()
+    assert len(presses) == 1, "the first Ctrl-C was lost"
 
 
 @each_model(lambda model: model.settings)
