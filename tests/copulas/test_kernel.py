@@ -5,6 +5,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 from covary._core import copula as kernel
+from covary.copulas._empirical import Beta
 from covary.copulas._laws import Student
 from covary.copulas._numerics import quiet
 from numpy.testing import assert_allclose
@@ -90,3 +91,9 @@ def test_a_pair_is_fitted_at_the_peak(r, df):
     for shift in -1e-4, 1e-4:
         moved = np.append(np.tanh(np.arctanh(fit.coef) + shift), truth._values[1:])
         assert truth._with(moved).logpdf(u).sum() < fit.loglik
+
+
+def test_the_beta_cdf_skips_only_what_rounds_away():
+    n, u = 3000, np.array([[0], [1e-9], [0.02], [0.5], [0.97], [1]])
+    r = np.arange(1, n + 0.5, 0.5)
+    assert_allclose(Beta(n).cdf(u, r), special.betainc(r, n + 1 - r, u), rtol=3e-16)

@@ -40,7 +40,13 @@ class Step:
 
 class Beta(Step):
     def cdf(self, u: np.ndarray, r: np.ndarray) -> np.ndarray:
-        return special.betainc(r, self.n + 1 - r, u)
+        """A binomial tail, which by Hoeffding's bound rounds to 1 or 0 far from its mean."""
+        u, r = np.broadcast_arrays(u, r)
+        excess = r - self.n * u
+        near = (excess > -1 - (19 * self.n) ** 0.5) & (excess < 1 + (373 * self.n) ** 0.5)
+        chances = (excess < 0).astype(float)
+        chances[near] = special.betainc(r[near], self.n + 1 - r[near], u[near])
+        return chances
 
     def logpdf(self, u: np.ndarray, r: np.ndarray) -> np.ndarray:
         return (r - 1) * np.log(u) + (self.n - r) * np.log1p(-u) - special.betaln(r, self.n + 1 - r)
@@ -51,7 +57,8 @@ class Beta(Step):
 
 class Checkerboard(Step):
     def cdf(self, u: np.ndarray, r: np.ndarray) -> np.ndarray:
-        return np.clip(self.n * u - r + 1, 0, 1)
+        shares = self.n * u - (r - 1)
+        return np.clip(shares, 0, 1, out=shares)
 
     def logpdf(self, u: np.ndarray, r: np.ndarray) -> np.ndarray:
         return np.log(self.n * ((r - 1 < self.n * u) & (self.n * u <= r)))
