@@ -127,6 +127,13 @@ impl<L: Leaf> Decider<'_, L> {
             cells.masks.push(tree.masks[other]);
             cells.counts.push(tree.counts[other]);
         }
-        self.decide(tree, proposal, (&cells.masks, &cells.counts), &cells.links)
+        let (sets, links) = ((&cells.masks[..], &cells.counts[..]), &cells.links[..]);
+        // Most edits are of a tree's only split, and these get loops of known lengths.
+        let twig = Proposal { n_old: 2, n_new: 2, ..proposal };
+        match (proposal.n_old, links.len(), sets.0.len()) {
+            (2, 3, 3) => self.decide(tree, twig, (&sets.0[..3], &sets.1[..3]), &links[..3]),
+            (2, 4, 4) => self.decide(tree, twig, (&sets.0[..4], &sets.1[..4]), &links[..4]),
+            _ => self.decide(tree, proposal, sets, links),
+        }
     }
 }

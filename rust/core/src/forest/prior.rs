@@ -118,7 +118,7 @@ impl TreePrior {
         masks.split(rows, &self.column(split.column).codes, split)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn draw_column(&self, rng: &mut Rng) -> u32 {
         self.usable[match self.totals.split_last() {
             None => below(rng, self.usable.len()),
@@ -130,7 +130,7 @@ impl TreePrior {
     }
 
     /// A split of `node` on `index`, or `None` if no cut is open.
-    #[inline]
+    #[inline(always)]
     pub fn draw_split(&self, tree: &Tree, node: usize, index: u32, rng: &mut Rng) -> Option<Split> {
         let column = self.column(index);
         let mut missing_left = column.has_missing && rng.random();

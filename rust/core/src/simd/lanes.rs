@@ -31,6 +31,9 @@ pub trait Lanes: Copy {
     fn in_set(self, codes: &[u8; 64], set: &[u8; 32]) -> u64;
 }
 
+/// Byte `i` holds bit `i`.
+pub(super) const POWERS: u64 = 0x8040_2010_0804_0201;
+
 #[derive(Clone, Copy)]
 #[repr(align(32))]
 pub(super) struct Expanded(pub [u32; 8]);

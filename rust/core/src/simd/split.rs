@@ -1,6 +1,10 @@
 //! Dividing a set of rows by the values of one column.
 
-use super::{Mask, Masks, Simd, dispatch, lanes::Lanes, masks::Word};
+use super::{
+    Mask, Masks, Simd, dispatch,
+    lanes::{Lanes, POWERS},
+    masks::Word,
+};
 use crate::split::{CodeTest, Codes, LevelSet, MISSING, Rule, Split, Test};
 
 /// Two new sets, and the size of the first.
@@ -58,14 +62,15 @@ impl Masks {
                 })
             }
             (Codes::Wide(codes), CodeTest::Among(levels)) => {
-                let mut left = vec![split.missing_left; 2 + 64 * levels.0.len()];
-                for (left, word) in left[1..].chunks_mut(64).zip(levels.0.iter().chain([&0])) {
-                    left.iter_mut()
-                        .enumerate()
-                        .for_each(|(bit, left)| *left = word >> bit & 1 == 1);
+                // A byte for each code: the missing one, the levels, and any beyond the set.
+                let mut left = vec![0; 2 + 64 * levels.0.len()];
+                left[0] = u8::from(split.missing_left);
+                let bytes = levels.0.iter().flat_map(|word| word.to_le_bytes());
+                for (eight, byte) in left[1..].as_chunks_mut().0.iter_mut().zip(bytes) {
+                    *eight = (u64::from_le_bytes([byte; 8]) & POWERS).to_le_bytes();
                 }
                 let (left, last) = (left.as_slice(), left.len() - 1);
-                self.split_by(parent, codes, move |code| left[last.min(code as usize)])
+                self.split_by(parent, codes, move |code| left[last.min(code as usize)] != 0)
             }
         }
     }

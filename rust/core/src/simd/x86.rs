@@ -6,12 +6,9 @@ use bytemuck::cast;
 use pulp::x86::{V3, V4};
 
 use super::{
-    lanes::{EXPANDED, Lanes},
+    lanes::{EXPANDED, Lanes, POWERS},
     masks::Word,
 };
-
-/// Byte `i` holds bit `i % 8`.
-const POWERS: u64 = 0x8040_2010_0804_0201;
 
 #[inline(always)]
 fn expand(bits: u8) -> __m256 {

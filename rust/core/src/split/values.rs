@@ -24,8 +24,14 @@ impl LevelSet {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
-        let occupied = (0..self.0.len()).filter(|&word| self.0[word] != 0);
-        occupied.flat_map(|word| 64 * word..64 * word + 64).filter(|&level| self.contains(level))
+        let bits = |word| {
+            std::iter::successors(Some(word), |&rest: &u64| Some(rest & rest.wrapping_sub(1)))
+                .take_while(|&rest| rest != 0)
+        };
+        let words = self.0.iter().enumerate();
+        words.flat_map(move |(index, &word)| {
+            bits(word).map(move |rest| 64 * index + rest.trailing_zeros() as usize)
+        })
     }
 }
 
