@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covary import _checks
+from covary._run import interruptibly
 from covary.copulas._base import Copula, unrotated
 from covary.copulas._censored import Pair, pairs_of
 from covary.copulas._counting import count_below, mean_above
@@ -162,7 +163,7 @@ def covariance(
     """The large-sample covariance of the free parameters; NaN for one on the edge of its range."""
     n_rows = len(u)
     if n_rows > _ENOUGH_ROWS:
-        order = np.lexsort(u.T[:2])
+        order = interruptibly(np.lexsort, u.T[:2])
         u = np.asfortranarray(u[np.random.default_rng(0).choice(order, _ENOUGH_ROWS, False)])
     influence = Influence.of(family, copula, u, robust)
     inside = influence.steps > 0
