@@ -62,6 +62,24 @@ impl Masks {
                 })
             }
             (Codes::Wide(codes), CodeTest::Among(levels)) => {
+                #[cfg(target_arch = "x86_64")]
+                if let Simd::Avx512(lanes) = self.simd
+                    && let Some(pages) = super::x86::pages(&levels.0)
+                {
+                    return lanes.vectorize(
+                        #[inline(always)]
+                        || {
+                            self.divide(
+                                parent,
+                                codes.as_chunks().0,
+                                #[inline(always)]
+                                |codes| {
+                                    super::x86::in_pages(lanes, codes, &pages, split.missing_left)
+                                },
+                            )
+                        },
+                    );
+                }
                 // A byte for each code: the missing one, the levels, and any beyond the set.
                 let mut left = vec![0; 2 + 64 * levels.0.len()];
                 left[0] = u8::from(split.missing_left);

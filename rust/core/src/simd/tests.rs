@@ -70,6 +70,26 @@ fn splits_agree_with_a_loop() {
     }
 }
 
+#[test]
+fn sets_of_many_levels_agree_with_a_loop() {
+    let rng = &mut random::stream(4, 0);
+    let sizes = [3, 64, 1023, 1024, 1025, 2048, 6144, 6145];
+    for (simd, n_levels) in Simd::available().into_iter().flat_map(|s| sizes.map(|n| (s, n))) {
+        // The last levels lie beyond the set.
+        let codes: Vec<u32> = (0..(n_levels as u32 + 70).next_multiple_of(256)).collect();
+        let set: LevelSet = (0..n_levels)
+            .filter(|&l| l % (n_levels - 1) == 0 || random::below(rng, 2) == 0)
+            .collect();
+        for missing_left in [false, true] {
+            let masks = &mut Masks::new(simd, codes.len());
+            let split = Split { column: 0, test: CodeTest::Among(set.clone()), missing_left };
+            let left = masks.split(Masks::ALL, &Codes::Wide(codes.clone()), &split).left;
+            let expected = missing_left.then_some(0).into_iter().chain(set.iter().map(|l| l + 1));
+            assert_eq!(rows(masks, left), expected.collect::<Vec<_>>());
+        }
+    }
+}
+
 fn streamed<O: Operation>(simd: Simd, n: usize, apply: fn(f32, f32) -> f32) -> Vec<f64> {
     let (rng, masks) = (&mut random::stream(2, n as u64), &mut Masks::new(simd, n));
     let sets = random_sets(masks, rng);

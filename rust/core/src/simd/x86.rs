@@ -212,3 +212,34 @@ impl Lanes for V4 {
         bw._mm512_test_epi8_mask(found, bit)
     }
 }
+
+/// The bits of 1,024 levels, which one permutation can look up.
+type Page = [u64; 16];
+/// With more pages than this, looking up each row on its own is quicker.
+const MOST_PAGES: usize = 6;
+
+pub(super) fn pages(set: &[u64]) -> Option<Vec<Page>> {
+    let page = |words: &[u64]| std::array::from_fn(|i| words.get(i).copied().unwrap_or(0));
+    (set.len() <= 16 * MOST_PAGES).then(|| set.chunks(16).map(page).collect())
+}
+
+/// The bits of the codes whose level is in the pages, and perhaps of the missing ones.
+#[inline(always)]
+pub(super) fn in_pages(lanes: V4, codes: &[u32; 64], pages: &[Page], missing: bool) -> u64 {
+    let (f, one): (_, __m512i) = (lanes.avx512f, cast([1_u32; 16]));
+    let mut found = 0;
+    for (quarter, codes) in cast::<_, [__m512i; 4]>(*codes).into_iter().enumerate() {
+        let levels = f._mm512_sub_epi32(codes, one);
+        let (word, own_page) =
+            (f._mm512_srli_epi32::<5>(levels), f._mm512_srli_epi32::<10>(levels));
+        let mut bits = f._mm512_testn_epi32_mask(codes, codes) & u16::from(missing).wrapping_neg();
+        for (number, &page) in (0_u32..).zip(pages) {
+            let [low, high] = cast(page);
+            let turned = f._mm512_rorv_epi32(f._mm512_permutex2var_epi32(low, word, high), levels);
+            let here = f._mm512_cmpeq_epi32_mask(own_page, cast([number; 16]));
+            bits |= f._mm512_mask_test_epi32_mask(here, turned, one);
+        }
+        found |= u64::from(bits) << (16 * quarter);
+    }
+    found
+}
