@@ -181,7 +181,8 @@ def surely_finite(values: np.ndarray) -> bool:
     if not values.flags.forc or values.size < 4096:
         return bool(np.isfinite(values).all())
     with np.errstate(all="ignore"):
-        return math.isfinite((flat := values.ravel("K")) @ flat)
+        # Not BLAS, whose threads would spin afterwards on the cores that the kernel needs.
+        return math.isfinite(np.einsum("i,i", flat := values.ravel("K"), flat))
 
 
 def by_column(values: np.ndarray) -> np.ndarray:

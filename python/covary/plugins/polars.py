@@ -13,6 +13,7 @@ import polars as pl
 from covary import _checks
 from covary._core import rank as kernel
 from covary._input import read_ordinal_vector
+from covary._input.tables import surely_finite
 from covary._run import Job, RandomState, seed_from
 from covary.measures.chatterjee import xi_or_nan
 from covary.measures.ranks import POBS_TIES, RANK_TIES
@@ -113,7 +114,7 @@ class _Ranker:
             ranks = self._shuffled(values, self.seed ^ zlib.crc32(values.tobytes()), groups, None)
         else:
             ranks = self._shuffled_runs(values, sizes)
-        return pl.Series(series.name, ranks, nan_to_null=math.isnan(ranks.dot(ranks)))
+        return pl.Series(series.name, ranks, nan_to_null=not surely_finite(ranks))
 
     def _shuffled(self, values: np.ndarray, seed: int, groups: Any, sizes: Any) -> np.ndarray:
         return kernel.ranks(_JOB, values, "random", self.unit, seed, groups, sizes)[:, 0]
