@@ -14,6 +14,9 @@ mod trees;
 
 use pyo3::prelude::*;
 
+#[global_allocator]
+static ALLOCATOR: covary_core::simd::HugePages = covary_core::simd::HugePages;
+
 type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 
 #[pymodule]
