@@ -12,8 +12,12 @@ from covary import (
     sparse_summary,
     tree_summary,
 )
+from covary._core import summary as kernel
+from covary._input import read_table
+from covary._run import Job
 from covary.selection import design, surrogate
 from covary.selection import fit as fits
+from scipy.interpolate import CubicSpline
 from scipy.stats import binom
 from sklearn.linear_model import lars_path
 
@@ -203,7 +207,7 @@ def test_bad_input_is_named(table, draws):
 @pytest.mark.parametrize("summary", [*SUMMARIES, select_variables])
 def test_too_many_draws_are_refused_before_any_work(summary, monkeypatch):
     monkeypatch.setattr(_checks, "_memory", lambda: 10**8)
-    for owner, work in [(fits.Fit, "blocks"), (design.Curve, "of"), (surrogate.select, "Columns")]:
+    for owner, work in [(fits.Fit, "blocks"), (design, "terms_of"), (surrogate.select, "Columns")]:
         monkeypatch.setattr(owner, work, lambda *_: pytest.fail("the work began"))
     X, draws = np.zeros((10**6, 2)), np.broadcast_to(0.0, (2 * 10**6, 10**6))
     with pytest.raises(MemoryError, match=r"would need [\d,.]+ GB"):
@@ -223,7 +227,38 @@ def test_a_summary_never_holds_its_whole_basis(rng):
 
 def test_a_mean_slope_is_that_of_the_curve_at_the_observed_rows(rng):
     x = np.where(rng.random(500) < 0.2, np.nan, rng.exponential(size=500).round(1))
-    term, seen = design.Curve.of("x", x, 5), x[~np.isnan(x)]
-    slopes = (term.basis(seen + 1e-6) - term.basis(seen - 1e-6)).mean(0) / 2e-6
-    np.testing.assert_allclose(term.effects()[1][0], slopes, atol=1e-7)
-    np.testing.assert_allclose(term.basis(x).mean(0), 0, atol=1e-12)
+    (term,), seen = design.terms_of(*read_table(x[:, None]), 5), x[~np.isnan(x)]
+    slopes = (design.basis_at(term, seen + 1e-6) - design.basis_at(term, seen - 1e-6)).mean(0)
+    np.testing.assert_allclose(term.effects()[1][0], slopes / 2e-6, atol=1e-7)
+    np.testing.assert_allclose(design.basis_at(term, x).mean(0), 0, atol=1e-12)
+
+
+@pytest.mark.parametrize("df", [1, 2, 5, 30])
+def test_a_curve_is_scipys_natural_spline(df, rng):
+    x = rng.exponential(size=1100)
+    (term,) = design.terms_of(*read_table(x[:, None]), df)
+    expected = CubicSpline(term.knots, np.eye(df + 1)[:, 1:], bc_type="natural")(x)
+    np.testing.assert_allclose(design.basis_at(term, x), expected - expected.mean(0), atol=1e-10)
+
+
+def test_columns_enter_as_on_scikit_learns_path_where_some_leave_it(rng):
+    n_left = 0
+    for _ in range(40):
+        X, y = rng.normal(size=(30, 12)) @ rng.normal(1, 1, (12, 12)), rng.normal(size=30)
+        path = lars_path(X, y, method="lasso", max_iter=200)[2] != 0
+        n_left += (path[:, :-1] & ~path[:, 1:]).sum()
+        steps = kernel.entry_steps(Job(), (X.T @ X).T, X.T @ y, 200)
+        assert np.argsort(steps).tolist() == np.argsort(path.argmax(1)).tolist()
+    assert n_left > 20
+
+
+@pytest.mark.parametrize("summary", SUMMARIES)
+def test_draws_may_lie_anyhow_in_memory_and_must_be_finite(summary, table, draws):
+    expected = summary(table, draws).r2_draws
+    for same in np.asfortranarray(draws), draws[::-1].copy()[::-1], draws.repeat(2, 1)[:, ::2]:
+        np.testing.assert_allclose(summary(table, same).r2_draws, expected)
+    with pytest.raises(ValueError, match="fit has values too large"):
+        summary(table, 1e200 * draws)
+    draws[3, 7] = np.nan
+    with pytest.raises(ValueError, match="NaN or infinity in row 7"):
+        summary(table, draws)

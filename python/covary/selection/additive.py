@@ -1,6 +1,8 @@
 """Linear and additive summaries of a posterior (Woody, Carvalho and Murray 2021)."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from covary import _checks, _plot
 from covary._input import Schema
 from covary._result import TableResult
 from covary.selection import report
-from covary.selection.design import Curve, Design, Term
+from covary.selection.design import Curve, Design, Projection, Term, basis_at
 from covary.selection.fit import Variables, read_inputs
 
 _GRID = 100
@@ -59,14 +61,19 @@ class LinearSummary(TableResult):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class AdditiveSummary(LinearSummary):
-    """The best sum of smooth curves for each draw. A numeric column's effect is its mean slope.
+    """The best sum of smooth curves for each draw. A numeric column's effect is its mean slope."""
 
-    Attributes:
-        curves: For each variable, a table of its centred contribution ``effect`` and its
-            interval, indexed by the variable's values.
-    """
+    _projection: Projection = field(repr=False)
+    _kinds: list[str] = field(repr=False)
 
-    curves: dict[str, pd.DataFrame]
+    @functools.cached_property
+    def curves(self) -> dict[str, pd.DataFrame]:
+        """Each variable's centred contribution, as ``effect`` and its interval, by its values."""
+        design, coefficients = self._projection.design, self._projection.coefficients()
+        return {
+            term.name: _curve(term, kind, coefficients[:, span], self.level)
+            for term, kind, span in zip(design.terms, self._kinds, design.spans, strict=True)
+        }
 
     def plot(self, ax: Any = None, variables: Variables = None) -> Any:
         """One panel for each curve, by default the twelve that vary most. Returns the figure.
@@ -144,12 +151,8 @@ def additive_summary(
     ``df`` is each spline's degrees of freedom. The other arguments are ``linear_summary``'s.
     """
     schema, design = _design(X, fit, variables, outcome, level, _checks.integer("df", df, 1, 100))
-    fields, coefficients = summarise(design, list(range(len(design.terms))), level)
-    curves = {
-        term.name: _curve(term, kind, coefficients[:, span], level)
-        for term, kind, span in zip(design.terms, schema.kinds, design.spans, strict=True)
-    }
-    return AdditiveSummary(*fields, curves)
+    fields, projection = summarise(design, list(range(len(design.terms))), level)
+    return AdditiveSummary(*fields, projection, list(schema.kinds))
 
 
 def _design(
@@ -158,7 +161,7 @@ def _design(
     _checks.number("level", level, 0, 1)
     schema, values, source = read_inputs(X, fit, variables)
     design = Design.of(schema, values, source.only(outcome), df)
-    if (width := np.count_nonzero(np.diag(design.gram))) >= design.n_rows or design.n_rows < 2:
+    if (width := np.count_nonzero(design.gram.diagonal())) >= design.n_rows or design.n_rows < 2:
         raise ValueError(
             f"X has {design.n_rows} rows, too few for {width + 1} coefficients: give more rows, "
             "choose columns with variables, or use sparse_summary"
@@ -169,36 +172,32 @@ def _design(
 Fields = tuple[pd.DataFrame, pd.DataFrame, np.ndarray, list[str], float]
 
 
-def summarise(design: Design, variables: list[int], level: float) -> tuple[Fields, np.ndarray]:
-    """The fields of a ``LinearSummary`` on these variables, and the draws of the coefficients."""
+def summarise(design: Design, variables: list[int], level: float) -> tuple[Fields, Projection]:
+    """The fields of a ``LinearSummary`` on these variables, and the projection behind them."""
     projection = design.project(variables)
-    coefficients = projection.coefficients()
-    known = np.diag(design.gram) == 0
-    known[projection.columns] = True
-    names, aliased, parts = [], [], [np.zeros((len(coefficients), 0))]
+    names = [name for j in variables for name in design.effects[j][0]]
+    weights, first = np.zeros((len(design.gram), len(names))), 0
     for j in variables:
-        span, (labels, weights) = design.spans[j], design.effects[j]
-        kept = np.count_nonzero(weights[:, ~known[span]], axis=1) == 0
-        names += [label for label, keep in zip(labels, kept, strict=True) if keep]
-        aliased += [label for label, keep in zip(labels, kept, strict=True) if not keep]
-        parts.append(coefficients[:, span] @ weights[kept].T)
-    draws = np.hstack(parts)
-    table = pd.DataFrame(report.estimates("effect", draws, level), index=names)
-    return (
-        table,
-        pd.DataFrame(draws, columns=names),
-        projection.r2(),
-        aliased,
-        level,
-    ), coefficients
+        top, part = design.spans[j][0], design.effects[j][1].T
+        weights[top : top + len(part), first : first + part.shape[1]] = part
+        first += part.shape[1]
+    left_out = design.gram.diagonal() > 0
+    left_out[projection.columns] = False
+    is_aliased = weights[left_out].any(axis=0)
+    aliased = list(compress(names, is_aliased))
+    index = pd.Index(list(compress(names, ~is_aliased)))
+    draws = projection.combined(weights[:, ~is_aliased])
+    table = report.estimates("effect", draws, level, index)
+    effect_draws = pd.DataFrame(draws, columns=index.view(), copy=False)
+    return (table, effect_draws, projection.r2(), aliased, level), projection
 
 
 def _curve(term: Term, kind: str, coefficients: np.ndarray, level: float) -> pd.DataFrame:
     if isinstance(term, Curve):
-        low, high = term.knots[[0, -1]] if len(term.knots) else (0.0, 0.0)
+        low, high = (term.knots[0], term.knots[-1]) if term.knots else (0.0, 0.0)
         grid = np.linspace(low, high, _GRID if high > low else 1)
         index = pd.to_datetime(grid, unit="s") if kind == "time" else pd.Index(grid)
     else:
-        grid, index = term.codes.astype(float), pd.Index(term.labels)
-    draws = coefficients @ term.basis(grid).T
-    return pd.DataFrame(report.estimates("effect", draws, level), index=index.rename(term.name))
+        grid, index = np.array(term.codes, float), pd.Index(term.labels)
+    draws = (basis_at(term, grid) @ coefficients.T).T
+    return report.estimates("effect", draws, level, index.rename(term.name))

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from covary import _checks
-from covary._input import Schema, as_frame, read_numbers, read_table, warn_if_reordered
+from covary._input import Schema, as_frame, read_numbers, read_table_in_place, warn_if_reordered
+from covary._input.tables import by_column
 
 Variables = Sequence[str | int] | str | None
 
@@ -34,11 +35,7 @@ class Fit:
         size = max(1, _BLOCK_CELLS // (self.n_draws * len(self.outcomes) + width))
         for start in range(0, self.n_rows, size):
             rows = slice(start, min(start + size, self.n_rows))
-            block = np.asarray(self.read(rows), dtype=float)
-            if not np.isfinite(block).all():
-                row = start + np.argwhere(~np.isfinite(block))[0, 1]
-                raise ValueError(f"fit contains NaN or infinity in row {row}")
-            yield rows, block
+            yield rows, np.asarray(self.read(rows), dtype=float)
 
     def thinned(self, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The mean of all draws, and at most ``most`` evenly spaced ones."""
@@ -48,6 +45,7 @@ class Fit:
         _checks.fits_in_memory("the draws", count, *shape)
         mean, draws = np.empty(shape), np.empty((count, *shape))
         for rows, block in self.blocks():
+            refuse_non_finite(rows, block)
             mean[rows], draws[:, rows] = block.mean(0), block[kept]
         return mean, draws
 
@@ -61,6 +59,8 @@ class Fit:
 
     def only(self, outcome: str | int | None) -> "Fit":
         k = self.position(outcome)
+        if len(self.outcomes) == 1:
+            return self
         return Fit(
             lambda rows: self.read(rows)[:, :, k, None],
             self.n_draws,
@@ -69,12 +69,20 @@ class Fit:
         )
 
 
+def refuse_non_finite(rows: slice, block: np.ndarray) -> None:
+    if not np.isfinite(block).all():
+        row = rows.start + np.argwhere(~np.isfinite(block))[0, 1]
+        raise ValueError(f"fit contains NaN or infinity in row {row}")
+
+
 def read_inputs(X: Any, fit: Any, variables: Variables) -> tuple[Schema, np.ndarray, Fit]:
-    """The chosen columns of ``X``, and the fit at its rows."""
+    """The chosen columns of ``X``, in C or Fortran order, and the fit at its rows."""
     if hasattr(X, "predict") and not hasattr(X, "columns"):
         raise TypeError("the predictors X come first, and the model second")
     warn_if_reordered(X=X, fit=fit)
-    schema, values = read_table(X if variables is None else _chosen(X, variables))
+    schema, values = read_table_in_place(X if variables is None else _chosen(X, variables))
+    if not (values.flags.forc and values.flags.aligned):
+        values = by_column(values)
     return schema, values, _read_fit(X, fit, len(values))
 
 

@@ -1,5 +1,6 @@
 """Intervals, phrases and plots that this subject's results share."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,8 +19,17 @@ def intervals(draws: np.ndarray, level: float, prefix: str = "") -> dict[str, np
     return {f"{prefix}lower": lower, f"{prefix}upper": upper}
 
 
-def estimates(name: str, draws: np.ndarray, level: float) -> dict[str, np.ndarray]:
-    return {name: draws.mean(0)} | intervals(draws, level)
+def estimates(name: str, draws: np.ndarray, level: float, index: pd.Index) -> pd.DataFrame:
+    """A table of the means of (draw, quantity), as the column ``name``, and their intervals."""
+    ends = intervals(draws, level)
+    values = np.array([draws.sum(0) / len(draws), *ends.values()])
+    return pd.DataFrame(values.T, index, labels(name, *ends).view(), copy=False)
+
+
+@functools.cache
+def labels(*names: str) -> pd.Index:
+    """Fixed column names, which pandas is slow to read. Give each table its own view."""
+    return pd.Index(names)
 
 
 def in_words(draws: np.ndarray, level: float) -> str:
@@ -35,18 +45,18 @@ def listed(names: Sequence[str], most: int = 12) -> str:
 
 
 def plot_rows(
-    ax: Any, labels: Sequence[str], values: Any, table: pd.DataFrame, prefix: str = ""
+    ax: Any, names: Sequence[str], values: Any, table: pd.DataFrame, prefix: str = ""
 ) -> Any:
     """One labelled dot for each row, from the top down, on the table's interval if it has one."""
-    longest = max(map(len, labels), default=0)
-    ax = _plot.axes(ax, size=(5.0 + 0.08 * longest, min(40.0, max(2.4, 1.2 + 0.28 * len(labels)))))
-    rows = np.arange(len(labels))
+    longest = max(map(len, names), default=0)
+    ax = _plot.axes(ax, size=(5.0 + 0.08 * longest, min(40.0, max(2.4, 1.2 + 0.28 * len(names)))))
+    rows = np.arange(len(names))
     if f"{prefix}lower" in table:
         ends = table[f"{prefix}lower"], table[f"{prefix}upper"]
         ax.hlines(rows, *ends, color=_plot.COLOURS[5], linewidth=3, label="posterior draws")
     ax.plot(values, rows, "o", color=_plot.COLOURS[0], label="posterior mean")
-    ax.set_yticks(rows, [_plot.text(label) for label in labels])
-    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.set_yticks(rows, [_plot.text(name) for name in names])
+    ax.set_ylim(len(names) - 0.4, -0.6)
     ax.grid(alpha=0.25)
     return ax
 

@@ -1,22 +1,23 @@
 """Decoupled shrinkage and selection (Hahn and Carvalho 2015)."""
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import solve
+from scipy.linalg.lapack import dposv
 from scipy.special import chdtri
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import lars_path_gram
 
 from covary import _checks
+from covary._core import summary
+from covary._posterior import quantiles
 from covary._result import TableResult
+from covary._run import Job
 from covary.selection import report
 from covary.selection.additive import LinearSummary, summarise
-from covary.selection.design import Design, share
+from covary.selection.design import Design
 from covary.selection.fit import Variables, read_inputs
+from covary.selection.spread import share
 
 # Gives the full projection unique coefficients where columns are collinear or outnumber the rows.
 _RIDGE = 1e-8
@@ -100,9 +101,11 @@ def sparse_summary(
     r2 = share(nested.explained[1:], design.totals).T
     loss = (np.sqrt(nested.errors[1:] / design.n_rows + noise**2) - noise).T
     names = [schema.names[j] for j in order]
-    columns = {"variable": names, "r2": r2.mean(0), **report.intervals(r2, level, "r2_")}
+    columns = {"r2": r2.mean(0), **report.intervals(r2, level, "r2_")}
     columns |= {"loss": loss.mean(0), **report.intervals(loss, level, "loss_")}
-    table = pd.DataFrame(columns, pd.RangeIndex(1, len(order) + 1, name="size"))
+    sizes, numbers = pd.RangeIndex(1, len(order) + 1, name="size"), np.array([*columns.values()])
+    table = pd.DataFrame(numbers.T, sizes, report.labels(*columns).view(), copy=False)
+    table.insert(0, "variable", names)
     selected = names[: nested.enough(design, level)]
     return SparseSummary(selected, table, r2, loss, level, design, order)
 
@@ -120,18 +123,13 @@ def _entry_order(design: Design) -> list[int]:
     cross = design.cross.mean(1)
     cross = cross / (np.abs(cross).max() or 1)
     ridged = design.gram + _RIDGE * np.eye(len(cross))
-    weights = np.abs(solve(ridged, cross, assume_a="pos"))
+    weights = np.abs(dposv(ridged.T, cross, overwrite_a=True)[1])
     weights /= weights.max() or 1
-    with warnings.catch_warnings():
-        # The lasso drops columns that others determine, and says so.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        gram, steps = design.gram * weights * weights[:, None], min(len(cross), design.n_rows)
-        path = lars_path_gram(cross * weights, gram, n_samples=1, max_iter=steps, method="lasso")[2]
-    entry = np.where(path.any(1), (path != 0).argmax(1), path.shape[1])
-    spans = design.spans
-    return sorted(
-        range(len(spans)), key=lambda j: (entry[spans[j]].min(), -weights[spans[j]].max())
-    )
+    gram, n_steps = design.gram * weights * weights[:, None], min(len(cross), design.n_rows)
+    steps = summary.entry_steps(Job(), gram.T, cross * weights, n_steps)
+    starts = [span[0] for span in design.spans]
+    ranks = (-np.maximum.reduceat(weights, starts), np.minimum.reduceat(steps, starts))
+    return np.lexsort(ranks).tolist()
 
 
 @dataclass(frozen=True)
@@ -153,11 +151,17 @@ class _Nested:
     @classmethod
     def of(cls, design: Design, order: list[int]) -> "_Nested":
         projection = design.project(order)
-        counts = [np.isin(design.spans[j], projection.columns).sum() for j in order]
-        widths = np.cumsum([0, *counts])
+        is_kept = np.zeros(len(design.gram), int)
+        is_kept[projection.columns] = 1
+        widths = np.zeros(len(order) + 1, int)
+        widths[1:] = np.add.reduceat(is_kept, [span[0] for span in design.spans])[order].cumsum()
 
         def by_size(terms: np.ndarray) -> np.ndarray:
-            return np.insert(np.cumsum(terms, axis=0), 0, 0, axis=0)[widths]
+            sums = np.zeros((len(terms) + 1, *terms.shape[1:]))
+            # Whole rows add many times faster than cumsum does along the first axis.
+            for k, term in enumerate(terms):
+                sums[k + 1] = sums[k] + term
+            return sums[widths]
 
         scores = projection.scores
         mean = scores.mean(1, keepdims=True)
@@ -175,5 +179,5 @@ class _Nested:
         nonlinear = max(design.totals.mean() - design.doubts.mean() - full, 0)
         variance = nonlinear / max(design.n_rows - 1 - self.widths[-1], 1)
         chance = variance * chdtri(np.maximum(dropped, 1), 1 - level)
-        allowed = np.quantile(design.doubts, level) + chance + 1e-12 * full
+        allowed = quantiles(design.doubts[None], [level])[0] + chance + 1e-12 * full
         return int(np.argmax(full - self.captured <= allowed))

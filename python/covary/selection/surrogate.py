@@ -12,6 +12,7 @@ import pandas as pd
 
 from covary import _checks
 from covary._core import select
+from covary._input.tables import by_column
 from covary._run import Job
 
 Subset = list[int]
@@ -46,7 +47,7 @@ class Predictors:
 
     def __init__(self, values: np.ndarray, n_levels: list[int], n_threads: int) -> None:
         _checks.fits_in_memory("the sorted columns", *values.shape, itemsize=_BYTES_PER_CELL)
-        self.values, self.n_levels, self.n_threads = values, n_levels, n_threads
+        self.values, self.n_levels, self.n_threads = by_column(values), n_levels, n_threads
         self.n_rows, self.n_columns = values.shape
 
     def __reduce__(self) -> tuple[Any, ...]:

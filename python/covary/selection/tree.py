@@ -1,5 +1,6 @@
 """A small regression tree as the summary of a posterior."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from covary import _checks
-from covary._core import select
+from covary._core import select, summary
 from covary._input import Schema
 from covary._result import TableResult
 from covary._run import Job
 from covary.selection import report
-from covary.selection.design import Spread, share
 from covary.selection.fit import Fit, Variables, read_inputs
+from covary.selection.spread import Spread, by_draw, share
 from covary.selection.surrogate import Limits, Predictors
 
 # For each node that splits: its column, and the share of the variance that it explains.
@@ -90,21 +91,19 @@ def tree_summary(
     source = source.only(outcome)
     n_leaves = min(2**limits.max_depth, len(values) // limits.min_leaf)
     _checks.fits_in_memory("the summary's draws", 4, n_leaves, source.n_draws)
-    columns = Predictors(values, schema.n_levels, 1).columns
-    grown, nodes = select.Trees([columns], source.thinned(0)[0], limits).outline(Job())
+    data, spread = Predictors(values, schema.n_levels, 1), Spread(source.n_draws)
+    mean = np.concatenate([spread.add(rows, block)[1] for rows, block in source.blocks()])
+    grown, nodes = select.Trees([data.columns], mean[:, None], limits).outline(Job())
     splits = _pruned({node: (j, gain) for node, j, gain in grown}, 1, limits.complexity)
-    groups = _Describer(schema, values, splits, nodes.astype(int)).leaves(
-        1, np.arange(len(values)), {}
-    )
-    leaves = np.empty(len(values), dtype=int)
-    for leaf, (_, rows) in enumerate(groups):
-        leaves[rows] = leaf
-    means, r2 = _project(source, leaves)
-    rules = pd.Index([rule for rule, _ in groups], name="rule")
-    table = pd.DataFrame(
-        {"n_rows": np.bincount(leaves)} | report.estimates("mean", means, level), rules
-    )
-    return TreeSummary(table, pd.DataFrame(means, columns=rules), r2, leaves, level)
+    under = _leaves_under(splits, 1, 0)
+    leaves = _leaf_of_node(under, limits.max_depth).take(nodes.view(np.int64))
+    rules = pd.Index(_Describer(schema, data.values, splits, under, leaves).rules(), name="rule")
+    counts = np.bincount(leaves)
+    means, r2 = _project(source, spread, leaves, counts)
+    table = report.estimates("mean", means, level, rules)
+    table.insert(0, "n_rows", counts)
+    mean_draws = pd.DataFrame(means, columns=rules.view(), copy=False)
+    return TreeSummary(table, mean_draws, r2, leaves.astype(int), level)
 
 
 def _pruned(splits: Splits, node: int, cost: float) -> Splits:
@@ -116,16 +115,33 @@ def _pruned(splits: Splits, node: int, cost: float) -> Splits:
     return branch if sum(gain - cost for _, gain in branch.values()) > 0 else {}
 
 
-def _project(fit: Fit, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _leaves_under(splits: Splits, node: int, first: int) -> dict[int, range]:
+    """For each node of a branch, the positions of its leaves, which count from ``first``."""
+    if node not in splits:
+        return {node: range(first, first + 1)}
+    low = _leaves_under(splits, 2 * node, first)
+    high = _leaves_under(splits, 2 * node + 1, low[2 * node].stop)
+    return {node: range(first, high[2 * node + 1].stop)} | low | high
+
+
+def _leaf_of_node(under: dict[int, range], depth: int) -> np.ndarray:
+    """For each leaf of the tree before pruning, by its number, the leaf that now holds it."""
+    leaves = [0]
+    for node in range(1, 2 ** (depth + 1)):
+        leaves.append(under[node].start if node in under else leaves[node // 2])
+    return np.array(leaves, np.uint32)
+
+
+def _project(
+    fit: Fit, spread: Spread, leaves: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each draw's mean in each leaf, and its R²."""
-    counts = np.bincount(leaves)
-    sums, spread = np.zeros((fit.n_draws, len(counts))), Spread(fit.n_draws)
+    means = np.zeros((fit.n_draws, len(counts)))
     for rows, block in fit.blocks():
-        order = np.argsort(leaves[rows], kind="stable")
-        present, starts = np.unique(leaves[rows][order], return_index=True)
-        sums[:, present] += np.add.reduceat(spread.add(block)[:, order], starts, axis=1)
-    explained = (sums / counts - spread.sums[:, None] / len(leaves)) ** 2 @ counts
-    return sums / counts + spread.origin[:, None], share(explained, spread.result()[1])
+        means += summary.group_sums(by_draw(block), spread.origin, leaves[rows], len(counts))
+    means /= counts
+    explained = (means - spread.sums[:, None] / len(leaves)) ** 2 @ counts.astype(float)
+    return means + spread.origin[:, None], share(explained, spread.totals())
 
 
 @dataclass(frozen=True)
@@ -136,42 +152,45 @@ class _Range:
     at_most: str | None = None
 
 
-@dataclass(frozen=True)
 class _Describer:
-    """Reads each split's question from the rows on its two sides. ``nodes`` are unpruned leaves."""
+    """Reads each split's question from what the leaves on its two sides hold."""
 
-    schema: Schema
-    values: np.ndarray
-    splits: Splits
-    nodes: np.ndarray
+    def __init__(
+        self,
+        schema: Schema,
+        values: np.ndarray,
+        splits: Splits,
+        under: dict[int, range],
+        leaves: np.ndarray,
+    ) -> None:
+        self.schema, self.splits, self.under = schema, splits, under
+        used, count = {j for j, _ in splits.values()}, len(under[1])
+        self.extents = {j: summary.extents(values, j, leaves, count) for j in used}
+        self.present = {
+            j: _levels_by_leaf(values[:, j], levels, leaves, count)
+            for j in used
+            if (levels := schema.levels[j]) is not None
+        }
 
-    def leaves(
-        self, node: int, rows: np.ndarray, asked: dict[int, _Range]
-    ) -> list[tuple[str, np.ndarray]]:
-        """The rule and the rows of each leaf under a node."""
+    def rules(self, node: int = 1, asked: dict[int, _Range] | None = None) -> list[str]:
+        """The rule of each leaf under a node."""
+        asked = asked or {}
         if node not in self.splits:
-            clauses = [self._clause(j, self.values[rows, j], bounds) for j, bounds in asked.items()]
-            return [(" and ".join(clauses) or "all rows", rows)]
+            clauses = [self._clause(j, self.under[node][0], bounds) for j, bounds in asked.items()]
+            return [" and ".join(clauses) or "all rows"]
         j = self.splits[node][0]
-        depths = np.frexp(self.nodes[rows])[1]
-        is_high = self.nodes[rows] >> (depths - node.bit_length() - 1) & 1 == 1
-        low, high = rows[~is_high], rows[is_high]
-        bounds, cut = (
-            asked.get(j, _Range()),
-            self._cut(j, self.values[low, j], self.values[high, j]),
-        )
+        bounds, cut = asked.get(j, _Range()), self._cut(j, node)
         return [
-            *self.leaves(2 * node, low, asked | {j: _Range(bounds.above, cut or bounds.at_most)}),
-            *self.leaves(
-                2 * node + 1, high, asked | {j: _Range(cut or bounds.above, bounds.at_most)}
-            ),
+            *self.rules(2 * node, asked | {j: _Range(bounds.above, cut or bounds.at_most)}),
+            *self.rules(2 * node + 1, asked | {j: _Range(cut or bounds.above, bounds.at_most)}),
         ]
 
-    def _cut(self, j: int, low: np.ndarray, high: np.ndarray) -> str | None:
+    def _cut(self, j: int, node: int) -> str | None:
         """The shortest number that parts the sides; None for levels, or missing from present."""
-        if self.schema.levels[j] is not None or np.isnan(low).all():
+        below = max(self.extents[j][leaf][1] for leaf in self.under[2 * node])
+        above = min(self.extents[j][leaf][0] for leaf in self.under[2 * node + 1])
+        if j in self.present or math.isinf(below):
             return None
-        below, above = float(np.nanmax(low)), float(np.nanmin(high))
         if self.schema.kinds[j] == "time":
             return str(pd.Timestamp(below, unit="s").ceil("us")).removesuffix(" 00:00:00")
         rounded = (float(f"{below / 2 + above / 2:.{digits}g}") for digits in range(1, 18))
@@ -179,15 +198,24 @@ class _Describer:
             ".0"
         )
 
-    def _clause(self, j: int, values: np.ndarray, bounds: _Range) -> str:
-        name, levels, missing = self.schema.names[j], self.schema.levels[j], np.isnan(values)
-        if missing.all():
+    def _clause(self, j: int, leaf: int, bounds: _Range) -> str:
+        name, (least, _, has_missing) = self.schema.names[j], self.extents[j][leaf]
+        if math.isinf(least):
             return f"{name} is missing"
-        if levels is not None:
-            present = [str(levels[int(code)]) for code in np.unique(values[~missing])]
-            clause = f"{name} in {{{', '.join(present)}}}"
+        if j in self.present:
+            clause = f"{name} in {{{', '.join(self.present[j][leaf])}}}"
         elif bounds.at_most:
             clause = (f"{bounds.above} < " if bounds.above else "") + f"{name} ≤ {bounds.at_most}"
         else:
             clause = f"{name} > {bounds.above}" if bounds.above else f"{name} is not missing"
-        return f"({clause} or missing)" if missing.any() else clause
+        return f"({clause} or missing)" if has_missing else clause
+
+
+def _levels_by_leaf(
+    codes: np.ndarray, levels: list[Any], leaves: np.ndarray, count: int
+) -> list[list[str]]:
+    pairs = pd.unique((leaves * float(len(levels)) + codes)[~np.isnan(codes)])
+    present: list[list[str]] = [[] for _ in range(count)]
+    for pair in np.sort(pairs).astype(int).tolist():
+        present[pair // len(levels)].append(str(levels[pair % len(levels)]))
+    return present

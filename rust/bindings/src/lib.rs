@@ -10,6 +10,7 @@ mod rank;
 mod sampler;
 mod select;
 mod series;
+mod summary;
 mod trees;
 
 use pyo3::prelude::*;
@@ -21,7 +22,7 @@ type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 
 #[pymodule]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
-    let subjects: [(&str, Register); 9] = [
+    let subjects: [(&str, Register); 10] = [
         ("boost", boost::register),
         ("copula", copula::register),
         ("gibbs", gibbs::register),
@@ -30,6 +31,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
         ("sampler", sampler::register),
         ("select", select::register),
         ("series", series::register),
+        ("summary", summary::register),
         ("trees", trees::register),
     ];
     let imported = module.py().import("sys")?.getattr("modules")?;

@@ -19,6 +19,7 @@ pub mod series;
 pub mod simd;
 mod sort;
 pub mod split;
+pub mod summary;
 pub mod tree;
 
 pub use error::{Error, Result};

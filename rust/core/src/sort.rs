@@ -35,7 +35,18 @@ pub fn key_of(value: f64) -> u64 {
     bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
 }
 
+/// The value that a key stands for.
+#[inline]
+pub fn value_of(key: u64) -> f64 {
+    f64::from_bits(key ^ ((!key as i64 >> 63) as u64 | 1 << 63))
+}
+
 impl Item {
+    #[inline]
+    pub fn value(&self) -> f64 {
+        value_of(self.key)
+    }
+
     #[inline]
     pub fn ties_with(&self, other: &Self) -> bool {
         self.key == other.key

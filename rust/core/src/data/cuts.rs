@@ -24,7 +24,8 @@ impl Cut {
 pub(super) fn choose(sorted: &[Item], max_bins: usize) -> (Vec<Cut>, Vec<u32>) {
     let runs = || sorted.chunk_by(Item::ties_with);
     let keep_all = max_bins >= sorted.len() || runs().nth(max_bins).is_none();
-    let (Some(low), Some(high)) = (sorted.first().map(value), sorted.last().map(value)) else {
+    let (Some(low), Some(high)) = (sorted.first().map(Item::value), sorted.last().map(Item::value))
+    else {
         return Default::default();
     };
     let per_rank = 0.5 * max_bins as f64 / sorted.len() as f64;
@@ -34,7 +35,7 @@ pub(super) fn choose(sorted: &[Item], max_bins: usize) -> (Vec<Cut>, Vec<u32>) {
     let (mut n_before, mut previous) = (0, None);
     for run in runs() {
         let (here, rank) =
-            (value(&run[0]), f64::from(n_before) + 0.5 * f64::from(run.len() as u32));
+            (run[0].value(), f64::from(n_before) + 0.5 * f64::from(run.len() as u32));
         let along = (0.5 * here - 0.5 * low) / half_range;
         let bin = ((rank * per_rank + 0.5 * max_bins as f64 * along) as usize).min(max_bins - 1);
         if let Some((below, previous_bin)) = previous
@@ -48,12 +49,6 @@ pub(super) fn choose(sorted: &[Item], max_bins: usize) -> (Vec<Cut>, Vec<u32>) {
     }
     ends.push(n_before);
     (cuts, ends)
-}
-
-/// The value that an item's key stands for.
-#[inline]
-fn value(&Item { key, .. }: &Item) -> f64 {
-    f64::from_bits(key ^ ((!key as i64 >> 63) as u64 | 1 << 63))
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Table;
+use crate::{Result, ensure};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Strided<'a> {
@@ -25,6 +26,13 @@ impl<'a> Strided<'a> {
         self.shape.reverse();
         self.steps.reverse();
         self
+    }
+
+    /// Some of the rows, of which there is at least one.
+    pub fn rows(self, rows: Range<usize>) -> Result<Self> {
+        ensure!(rows.start < rows.end && rows.end <= self.n_rows(), "there are no rows {rows:?}");
+        let values = self.values.get(rows.start * self.steps[0]..).unwrap_or_default();
+        Ok(Self { values, shape: [rows.len(), self.n_columns()], ..self })
     }
 
     pub fn n_rows(&self) -> usize {

@@ -15,4 +15,5 @@ mod tests;
 pub use histogram::{Layout, subtract};
 pub use partition::{Partition, lopsided_partition, stable_partition};
 pub use scan::{LevelOrder, last_before, occupied, scan};
+pub(crate) use sums::sum_of;
 pub use sums::{Moments, Sums};

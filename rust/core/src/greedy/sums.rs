@@ -58,3 +58,13 @@ where
         self.0[0]
     }
 }
+
+/// The sum of a function of the values, in lanes so that it vectorises.
+#[inline(always)]
+pub(crate) fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (blocks, tail) = values.as_chunks::<16>();
+    let lanes = blocks
+        .iter()
+        .fold([0.0; 16], |sums, block| std::array::from_fn(|i| sums[i] + term(block[i])));
+    lanes.iter().sum::<f64>() + tail.iter().map(|&value| term(value)).sum::<f64>()
+}

@@ -2,18 +2,13 @@
 
 use std::ops::Range;
 
-use super::{
-    Loss, Outcome, Settings,
-    binned::Binned,
-    grow::Grower,
-    loss::{Working, sum_of},
-};
+use super::{Loss, Outcome, Settings, binned::Binned, grow::Grower, loss::Working};
 use crate::{
     Error, Result,
     data::Features,
     ensure,
     error::try_filled,
-    greedy::{Moments, Partition, Sums},
+    greedy::{Moments, Partition, Sums, sum_of},
     run::Control,
     tree::Ensemble,
 };

@@ -4,7 +4,10 @@ use super::{
     Outcome,
     location::{cross, median, student_location},
 };
-use crate::simd::{self, Simd};
+use crate::{
+    greedy::sum_of,
+    simd::{self, Simd},
+};
 
 /// So many rows' losses are found, and then summed.
 const BATCH: usize = 256;
@@ -194,16 +197,6 @@ fn exp(x: f64) -> f64 {
 fn ln_1p(x: f64) -> f64 {
     let sum = 1.0 + x;
     simd::ln(sum) + (x - (sum - 1.0)) * (1.0 / sum)
-}
-
-/// The sum of a function of the values, in lanes so that it vectorises.
-#[inline(always)]
-pub(super) fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
-    let (blocks, tail) = values.as_chunks::<16>();
-    let lanes = blocks
-        .iter()
-        .fold([0.0; 16], |sums, block| std::array::from_fn(|i| sums[i] + term(block[i])));
-    lanes.iter().sum::<f64>() + tail.iter().map(|&value| term(value)).sum::<f64>()
 }
 
 /// The sum of the first members over that of the second, or 0 if that is 0.

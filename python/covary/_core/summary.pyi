@@ -1,0 +1,23 @@
+from collections.abc import Sequence
+
+import numpy as np
+from covary._run import Job
+from covary.selection.design import Term
+
+def curves(
+    job: Job, x: np.ndarray, columns: Sequence[int], df: int
+) -> list[tuple[list[float], float, list[float], list[float]]]: ...
+def basis(
+    terms: Sequence[Term], x: np.ndarray, first: int, end: int, last: np.ndarray
+) -> np.ndarray: ...
+def moments(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+def group_sums(
+    block: np.ndarray, origins: np.ndarray, groups: np.ndarray, n_groups: int
+) -> np.ndarray: ...
+def extents(
+    x: np.ndarray, column: int, groups: np.ndarray, count: int
+) -> list[tuple[float, float, bool]]: ...
+def independent(
+    job: Job, gram: np.ndarray, columns: Sequence[int]
+) -> tuple[np.ndarray, np.ndarray]: ...
+def entry_steps(job: Job, gram: np.ndarray, products: np.ndarray, n_steps: int) -> list[int]: ...
