@@ -222,17 +222,14 @@ class MultiBoostRegressor(TreeEffects, MultiOutputMixin, Regressor, Estimator):
             self._count(n_trees),
             _checks.choice("scale", scale, ("outcome", "total", "raw")),
         )
-        gains = trees.gains(self.models_, count)
-        if scale != "raw":
-            gains = trees.percent(gains, 0 if scale == "outcome" else None)
+        gains = boost.influence(self.models_, count, scale).T
         return pd.DataFrame(gains, self.schema_.names, self.outcome_names_)
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each predictor's share of the influence, averaged over the outcomes."""
-        count = self._count(None)
-        gains = trees.gains(self.models_, count)
-        return trees.percent(gains, 0).mean(axis=1) / 100
+        self._check_fitted()
+        return boost.importances(self.models_, self.best_n_trees_)
 
     def covariance_explained(
         self, X: Any, y: Any, n_trees: int | None = None
@@ -242,7 +239,8 @@ class MultiBoostRegressor(TreeEffects, MultiOutputMixin, Regressor, Estimator):
         The rows may be the training rows or new ones. With standardised outcomes, the entries
         are parts of correlations.
         """
-        count, values = self._count(n_trees), self._encode(X)
+        count = self._count(n_trees)
+        values = self.schema_.encode_in_place(X, "X", type(self).__name__)
         if self.loss_.link:
             raise ValueError(
                 f"covariance_explained needs trees that add up to y, not its {self.loss_.link}"

@@ -47,11 +47,10 @@ def scores(
     models: Sequence[BoostedTrees], X: np.ndarray, counts: list[int], job: Job
 ) -> np.ndarray:
     """The sums of trees as (row, outcome, count), for tree counts in any order."""
-    outcomes = [(model.ensemble, model.start) for model in models]
     if len(counts) == 1:
-        return boost.predict_at(job, outcomes, X, counts)
+        return boost.predict_at(job, models, X, counts)
     _checks.fits_in_memory("the predictions", 2, len(X), len(models), len(counts))
-    values = boost.predict_at(job, outcomes, X, stages := sorted(set(counts)))
+    values = boost.predict_at(job, models, X, stages := sorted(set(counts)))
     return values if stages == counts else values[:, :, np.searchsorted(stages, counts)]
 
 
@@ -63,17 +62,3 @@ def tree_counts(n_trees: object, most: int, default: int) -> list[int]:
     if not len(listed):
         raise ValueError("n_trees must hold at least one count")
     return [_checks.integer("n_trees", count, 0, most) for count in listed]
-
-
-def gains(models: Sequence[BoostedTrees], n_trees: int) -> np.ndarray:
-    """The gains of each predictor's splits, summed, as (predictor, outcome)."""
-    sums = np.array([np.bincount(*m.splits(n_trees)[1:], m.ensemble.n_columns) for m in models])
-    if not np.isfinite(sums).all():
-        raise ValueError("the trees' gains are too large to add up: rescale y or sample_weight")
-    return sums.T.astype(float)
-
-
-def percent(gains: np.ndarray, axis: int | None) -> np.ndarray:
-    """Gains scaled to sum to 100 along ``axis``, or in all. What sums to 0 stays 0."""
-    totals = gains.sum(axis=axis)
-    return gains * (100 / np.where(totals > 0, totals, 1.0))

@@ -6,13 +6,12 @@ use covary_core::{
     greedy::boost::{self, Booster, Convention, Fitted, Loss, Outcome},
     random,
     run::Control,
-    tree::Node,
 };
 use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::{exceptions::PyValueError, prelude::*};
 
 use crate::{
-    convert::{array, strided, table},
+    convert::{OrRaise, array, strided, table},
     job::Job,
     random::Stream,
     trees::Ensemble,
@@ -148,17 +147,24 @@ fn skip(py: Python, job: Job, stream: &Stream, count: usize) -> PyResult<()> {
     })
 }
 
-/// (row, outcome, count), from each outcome's trees and start.
+/// `covary.boosting.trees.BoostedTrees`, as far as predictions go.
+#[derive(FromPyObject)]
+struct Sum<'py> {
+    ensemble: Bound<'py, Ensemble>,
+    start: f64,
+}
+
+/// (row, outcome, count).
 #[pyfunction]
 fn predict_at<'py>(
     py: Python<'py>,
     job: Job,
-    outcomes: Vec<(PyRef<Ensemble>, f64)>,
+    models: Vec<Sum<'py>>,
     x: Matrix<'py>,
     counts: Vec<usize>,
 ) -> PyResult<Array<'py>> {
     let x = strided(&x)?;
-    let outcomes: Vec<_> = outcomes.iter().map(|(trees, start)| (&trees.0, *start)).collect();
+    let outcomes: Vec<_> = models.iter().map(|sum| (&sum.ensemble.get().0, sum.start)).collect();
     let n_trees: usize = outcomes.iter().map(|(trees, _)| trees.n_trees()).sum();
     let cost = n_trees * (1 + x.n_rows() / 16);
     let scores =
@@ -186,16 +192,64 @@ fn losses<'py>(
 /// The tree and the column of each split of the first draw, in stored order.
 #[pyfunction]
 fn splits<'py>(py: Python<'py>, trees: &Ensemble) -> (Vector<'py, i64>, Vector<'py, i64>) {
-    let (mut numbers, mut columns) = (Vec::new(), Vec::new());
-    for (number, tree) in (0..).zip((0..trees.0.n_draws().min(1)).flat_map(|d| trees.0.draw(d))) {
-        for node in tree.nodes {
-            if let Node::Split { rule, .. } = node {
-                numbers.push(number);
-                columns.push(i64::from(rule.column));
-            }
-        }
+    let splits = trees.0.splits();
+    let sizes = splits.starts.windows(2).map(|ends| ends[1] - ends[0]);
+    let numbers = (0..).zip(sizes).flat_map(|(number, size)| std::iter::repeat_n(number, size));
+    let columns = splits.columns.iter().map(|&column| i64::from(column));
+    (PyArray1::from_iter(py, numbers), PyArray1::from_iter(py, columns))
+}
+
+/// `covary.boosting.trees.BoostedTrees`, as far as its influence goes.
+#[derive(FromPyObject)]
+struct Gains<'py> {
+    ensemble: Bound<'py, Ensemble>,
+    gains: Numbers<'py>,
+}
+
+impl Gains<'_> {
+    fn by_column(&self, n_trees: usize) -> PyResult<Vec<f64>> {
+        boost::influence(&self.ensemble.get().0, self.gains.as_slice()?, n_trees).or_raise()
     }
-    (numbers.into_pyarray(py), columns.into_pyarray(py))
+}
+
+/// (outcome, predictor): out of 100 for each "outcome" or in "total", or else as they are.
+#[pyfunction]
+fn influence<'py>(
+    py: Python<'py>,
+    models: Vec<Gains<'py>>,
+    n_trees: usize,
+    scale: &str,
+) -> PyResult<Array<'py>> {
+    let mut all = Vec::new();
+    for model in &models {
+        let mut gains = model.by_column(n_trees)?;
+        if scale == "outcome" {
+            boost::scale_to(&mut gains, 100.0);
+        }
+        all.extend(gains);
+    }
+    if scale == "total" {
+        boost::scale_to(&mut all, 100.0);
+    }
+    let shape = [models.len(), all.len() / models.len().max(1)];
+    array(py, all, &shape)
+}
+
+/// Each predictor's share of an outcome's influence, averaged over the outcomes.
+#[pyfunction]
+fn importances<'py>(
+    py: Python<'py>,
+    models: Vec<Gains<'py>>,
+    n_trees: usize,
+) -> PyResult<Vector<'py>> {
+    let mut means = Vec::new();
+    for model in &models {
+        let mut gains = model.by_column(n_trees)?;
+        boost::scale_to(&mut gains, 1.0 / models.len() as f64);
+        gains.iter_mut().zip(means).for_each(|(gain, so_far)| *gain += so_far);
+        means = gains;
+    }
+    Ok(means.into_pyarray(py))
 }
 
 /// (predictor, outcome, outcome) and (tree, outcome, outcome).
@@ -207,7 +261,7 @@ fn covariance_explained<'py>(
     x: Matrix<'py>,
     y: Matrix<'py>,
 ) -> PyResult<(Array<'py>, Array<'py>)> {
-    let (py, x, y, q) = (x.py(), table(&x)?, table(&y)?, outcomes.len());
+    let (py, x, y, q) = (x.py(), strided(&x)?, table(&y)?, outcomes.len());
     let outcomes: Vec<_> = outcomes.iter().map(|trees| &trees.0).collect();
     let fall =
         job.run(py, |control| boost::covariance_explained(&outcomes, n_trees, x, y, control))?;
@@ -242,7 +296,10 @@ fn partial_dependence<'py>(
         Averaged::LeafWeights(weights) => Background::LeafWeights(weights.as_slice()?),
     };
     let trees = &trees.0;
-    let values = job.run(py, |control| {
+    let n_rows = if let Background::Rows(x) = background { x.n_rows() } else { 0 };
+    let per_tree = n_rows / 16 + both[0].grid.len() * both[1].grid.len();
+    let cost = (trees.n_draws() * n_trees).saturating_mul(per_tree.saturating_mul(trees.dim()));
+    let values = job.run_sized(py, cost.saturating_mul(trees.mean_nodes() / 4 + 1), |control| {
         effects::partial_dependence(trees, n_trees, both, background, control)
     })?;
     array(py, values, &[trees.n_draws(), trees.dim(), both[0].grid.len(), both[1].grid.len()])
@@ -274,6 +331,8 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(predict_at, module)?)?;
     module.add_function(wrap_pyfunction!(losses, module)?)?;
     module.add_function(wrap_pyfunction!(splits, module)?)?;
+    module.add_function(wrap_pyfunction!(influence, module)?)?;
+    module.add_function(wrap_pyfunction!(importances, module)?)?;
     module.add_function(wrap_pyfunction!(covariance_explained, module)?)?;
     module.add_function(wrap_pyfunction!(partial_dependence, module)?)?;
     module.add_function(wrap_pyfunction!(interactions, module)?)

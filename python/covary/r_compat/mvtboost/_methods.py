@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from covary import _checks
+from covary._core import boost
 from covary._run import Job
 from covary.boosting import trees
 from covary.r_compat._generics import predict, summary
@@ -36,9 +37,8 @@ def predict_mvtb(
 def mvtb_ri(object: Mvtb, n_trees: int | None = None, relative: str = "col") -> pd.DataFrame:
     """Each predictor's influence: out of 100 by outcome ("col") or in all ("tot"), or else raw."""
     fit = fitted(object)
-    gains = trees.gains(fit._models, fit._count(n_trees))
-    if relative in ("col", "tot"):
-        gains = trees.percent(gains, 0 if relative == "col" else None)
+    scale = "outcome" if relative == "col" else "total" if relative == "tot" else "raw"
+    gains = boost.influence(fit._models, fit._count(n_trees), scale).T
     return pd.DataFrame(gains, list(fit.xnames), list(fit.ynames))
 
 

@@ -1,16 +1,16 @@
 //! How the predictors that are not being varied are averaged over.
 
-use smallvec::SmallVec;
-
-use super::coded::Coded;
+use super::counts;
 use crate::{
     Result,
     data::Strided,
     ensure,
     run::Control,
-    simd::{Halves, Masks, Simd},
-    tree::{Ensemble, Node, Tree},
+    tree::{Ensemble, Node},
 };
+
+/// So many nodes are counted in one pass over the rows, which bounds its memory.
+const NODES_PER_PASS: usize = 1 << 17;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Background<'a> {
@@ -21,77 +21,66 @@ pub enum Background<'a> {
     LeafWeights(&'a [f64]),
 }
 
-/// A background that is ready to give leaves their shares.
-pub(super) enum Shares<'a> {
-    Rows(Coded),
-    LeafWeights(Vec<&'a [f64]>),
-}
+impl Background<'_> {
+    pub(super) fn check(self, trees: &Ensemble) -> Result<()> {
+        if let Self::Rows(table) = self {
+            trees.check_table(table)?;
+            ensure!(table.n_rows() > 0, "X must have at least one row to average over");
+        }
+        Ok(())
+    }
 
-impl<'a> Background<'a> {
-    /// The columns that are `varied` in every use need no preparing.
-    pub(super) fn prepare(
+    /// For each leaf of `shapes` in order, the share of the background that no split keeps from
+    /// it, where splits on the `varied` columns let everything through on both sides.
+    pub(super) fn shares(
         self,
         trees: &Ensemble,
-        varied: &[u32],
+        shapes: &[u32],
+        varied: [u32; 2],
         control: &Control,
-    ) -> Result<Shares<'a>> {
+    ) -> Result<Vec<f64>> {
+        let (mut shares, nodes) = (Vec::new(), shapes.iter().map(|&shape| trees.shape(shape)));
         match self {
             Self::Rows(table) => {
-                trees.check_table(table)?;
-                ensure!(table.n_rows() > 0, "X must have at least one row to average over");
-                Coded::new(trees, table, varied, control).map(Shares::Rows)
+                let (nodes, mut size) = (Vec::from_iter(nodes), 0);
+                let is_last = |nodes: &&[Node]| {
+                    size = if size < NODES_PER_PASS { size + nodes.len() } else { 0 };
+                    size == 0
+                };
+                for group in nodes.split_inclusive(is_last) {
+                    let lefts = counts::lefts(group, table, varied, control)?;
+                    by_counts(group, &lefts, table.n_rows() as u32, varied, &mut shares);
+                }
             }
             Self::LeafWeights(mut weights) => {
                 let n_leaves = |shape| trees.shape(shape).len().div_ceil(2);
-                let shapes = 0..trees.n_shapes() as u32;
-                let parts: Vec<_> =
-                    shapes.map_while(|shape| weights.split_off(..n_leaves(shape))).collect();
+                let parts: Vec<_> = (0..trees.n_shapes() as u32)
+                    .map_while(|shape| weights.split_off(..n_leaves(shape)))
+                    .collect();
                 ensure!(parts.len() == trees.n_shapes(), "some leaves have no weight");
-                Ok(Shares::LeafWeights(parts))
+                for (nodes, &shape) in nodes.zip(shapes) {
+                    control.check()?;
+                    shares.extend(by_weights(parts[shape as usize], nodes, varied));
+                }
             }
         }
+        Ok(shares)
     }
 }
 
-impl Shares<'_> {
-    /// Room for [`Self::of_leaves`] to work in.
-    pub fn masks(&self) -> Masks {
-        Masks::new(Simd::best(), if let Self::Rows(coded) = self { coded.n_rows } else { 0 })
-    }
-
-    /// For each leaf, the share of the background that no split keeps from it, where splits on
-    /// the `varied` columns let everything through on both sides.
-    pub fn of_leaves(&self, masks: &mut Masks, tree: &Tree, varied: [u32; 2]) -> Vec<f64> {
-        match self {
-            Self::Rows(coded) => by_rows(coded, masks, tree.nodes, varied),
-            Self::LeafWeights(all) => by_weights(all[tree.shape as usize], tree.nodes, varied),
-        }
-    }
-}
-
-fn by_rows(coded: &Coded, masks: &mut Masks, nodes: &[Node], varied: [u32; 2]) -> Vec<f64> {
-    let (n_rows, mut shares) = (coded.n_rows as u32, Vec::with_capacity(nodes.len().div_ceil(2)));
-    // Each set of rows, its size, and whether this is its last use.
-    let mut pending = SmallVec::<[_; 16]>::from_elem((Masks::ALL, n_rows, true), 1);
-    for node in nodes {
-        let Some((rows, count, is_last)) = pending.pop() else { break };
+fn by_counts(shapes: &[&[Node]], lefts: &[u32], n_rows: u32, varied: [u32; 2], out: &mut Vec<f64>) {
+    let (mut lefts, mut pending) = (lefts.iter().copied(), Vec::new());
+    for node in shapes.iter().copied().flatten() {
+        let count = pending.pop().unwrap_or(n_rows);
         match node {
-            Node::Leaf { .. } => shares.push(f64::from(count) / f64::from(n_rows)),
-            Node::Split { rule, .. } if varied.contains(&rule.column) => {
-                pending.extend([(rows, count, is_last), (rows, count, false)]);
-                continue;
+            Node::Leaf { .. } => out.push(f64::from(count) / f64::from(n_rows)),
+            Node::Split { rule, .. } if varied.contains(&rule.column) => pending.extend([count; 2]),
+            Node::Split { .. } => {
+                let left = lefts.next().unwrap_or(0);
+                pending.extend([count - left, left]);
             }
-            Node::Split { rule, .. } => {
-                let Halves { left, right, n_left } = coded.split(masks, rows, rule);
-                pending.push((right, count - n_left, true));
-                pending.push((left, n_left, true));
-            }
-        }
-        if is_last {
-            masks.release(rows);
         }
     }
-    shares
 }
 
 fn by_weights(leaf_weights: &[f64], nodes: &[Node], varied: [u32; 2]) -> Vec<f64> {

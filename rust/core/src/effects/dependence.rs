@@ -5,12 +5,12 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use super::{Background, background::Shares};
+use super::Background;
 use crate::{
     Result, ensure,
     error::try_filled,
     run::Control,
-    simd::{Masks, Simd},
+    simd::Simd,
     split::Rule,
     tree::{Ensemble, Node, Tree},
 };
@@ -42,7 +42,7 @@ struct Rectangle {
     sides: [Points; 2],
 }
 
-/// The leaves of the shapes met so far.
+/// The leaves of some shapes.
 #[derive(Default)]
 struct Rectangles {
     all: Vec<Rectangle>,
@@ -54,22 +54,26 @@ impl Rectangles {
     /// Adds a shape's leaves, and returns their range.
     fn push(&mut self, nodes: &[Node], axes: [Axis; 2], shares: &[f64]) -> Range<usize> {
         let start = self.all.len();
-        self.pending.push([Points::All; 2]);
+        let mut sides = [Points::All; 2];
         for node in nodes {
-            let Some(sides) = self.pending.pop() else { break };
             match node {
                 &Node::Leaf { index } => {
                     let (leaf, share) = (index as usize, shares[index as usize]);
                     if share > 0.0 && !sides.contains(&Points::None) {
                         self.all.push(Rectangle { leaf, share, sides });
                     }
+                    sides = self.pending.pop().unwrap_or(sides);
                 }
                 Node::Split { rule, .. } => {
-                    let (mut left, mut right) = (sides, sides);
-                    if let Some(i) = axes.iter().position(|axis| axis.column == rule.column) {
-                        [left[i], right[i]] = self.divide(sides[i], axes[i].grid, rule);
-                    }
-                    self.pending.extend([right, left]);
+                    let [left, right] = if rule.column == axes[0].column {
+                        self.divide(sides[0], axes[0].grid, rule).map(|part| [part, sides[1]])
+                    } else if rule.column == axes[1].column {
+                        self.divide(sides[1], axes[1].grid, rule).map(|part| [sides[0], part])
+                    } else {
+                        [sides; 2]
+                    };
+                    self.pending.push(right);
+                    sides = left;
                 }
             }
         }
@@ -85,7 +89,10 @@ impl Rectangles {
         }
         self.flags.extend_from_within(start..);
         let (left, right) = self.flags[start..].split_at_mut(size);
-        left.iter_mut().zip(grid).for_each(|(left, &value)| *left &= rule.goes_left(value));
+        Simd::best().vectorise(
+            #[inline(always)]
+            || left.iter_mut().zip(grid).for_each(|(left, &value)| *left &= rule.goes_left(value)),
+        );
         right.iter_mut().zip(&*left).for_each(|(right, left)| *right &= !left);
         let occupied = [left, right].map(|side| side.iter().fold(false, |any, &flag| any | flag));
         if occupied == [true; 2] {
@@ -131,43 +138,49 @@ fn add_where(out: &mut [f64], points: &[bool], value: f64) {
 /// Adds up trees' dependence on two axes.
 pub(super) struct Surface<'a> {
     axes: [Axis<'a>; 2],
-    shares: &'a Shares<'a>,
-    masks: Masks,
+    /// Each shape's rectangles.
     known: HashMap<u32, Range<usize>>,
     rectangles: Rectangles,
 }
 
 impl<'a> Surface<'a> {
-    pub fn new(axes: [Axis<'a>; 2], shares: &'a Shares<'a>) -> Result<Self> {
+    /// Prepares for trees that have any of `shapes`, which may repeat.
+    pub fn new(
+        trees: &Ensemble,
+        shapes: impl Iterator<Item = u32>,
+        axes: [Axis<'a>; 2],
+        background: Background,
+        control: &Control,
+    ) -> Result<Self> {
         ensure!(axes[0].column != axes[1].column, "the two predictors must differ");
         ensure!(axes.iter().all(|axis| !axis.grid.is_empty()), "a grid needs at least one point");
-        Ok(Self {
-            axes,
-            shares,
-            masks: shares.masks(),
-            known: HashMap::new(),
-            rectangles: Rectangles::default(),
-        })
+        let mut known = HashMap::new();
+        let shapes: Vec<_> = shapes.filter(|&shape| known.insert(shape, 0..0).is_none()).collect();
+        let shares = background.shares(trees, &shapes, axes.map(|axis| axis.column), control)?;
+        let (mut rectangles, mut first) = (Rectangles::default(), 0);
+        for shape in shapes {
+            control.check()?;
+            let nodes = trees.shape(shape);
+            known.insert(shape, rectangles.push(nodes, axes, &shares[first..]));
+            first += nodes.len().div_ceil(2);
+        }
+        Ok(Self { axes, known, rectangles })
     }
 
     /// Overwrites `out`, which is (leaf value, first axis, second axis), with the sum of `trees`.
     pub fn sum<'t>(
-        &mut self,
+        &self,
         trees: impl Iterator<Item = Tree<'t>>,
         out: &mut [f64],
         control: &Control,
     ) -> Result<()> {
-        let (axes, [height, width]) = (self.axes, self.axes.map(|axis| axis.grid.len()));
+        let [height, width] = self.axes.map(|axis| axis.grid.len());
         // For each leaf value: a constant, then the parts that depend on one axis alone.
         let mut margins = vec![0.0; out.len() / (height * width) * (1 + height + width)];
         out.fill(0.0);
         for tree in trees {
             control.check()?;
-            let range = self.known.entry(tree.shape).or_insert_with(|| {
-                let shares =
-                    self.shares.of_leaves(&mut self.masks, &tree, axes.map(|axis| axis.column));
-                self.rectangles.push(tree.nodes, axes, &shares)
-            });
+            let range = &self.known[&tree.shape];
             let (rectangles, dim) = (&self.rectangles, tree.values.len() / tree.n_leaves());
             let parts = out
                 .chunks_exact_mut(height * width)
@@ -176,9 +189,14 @@ impl<'a> Surface<'a> {
                 #[inline(always)]
                 || {
                     for (d, (cells, margin)) in parts.enumerate() {
-                        for &Rectangle { leaf, share, sides } in &rectangles.all[range.clone()] {
-                            let value = share * tree.values[leaf * dim + d];
-                            rectangles.paint(sides, value, [height, width], cells, margin);
+                        for alike in
+                            rectangles.all[range.clone()].chunk_by(|a, b| a.sides == b.sides)
+                        {
+                            let value = alike
+                                .iter()
+                                .map(|it| it.share * tree.values[it.leaf * dim + d])
+                                .sum();
+                            rectangles.paint(alike[0].sides, value, [height, width], cells, margin);
                         }
                     }
                 },
@@ -206,10 +224,16 @@ pub fn partial_dependence(
     background: Background,
     control: &Control,
 ) -> Result<Vec<f64>> {
-    let shares = background.prepare(trees, &axes.map(|axis| axis.column), control)?;
-    let mut surface = Surface::new(axes, &shares)?;
+    background.check(trees)?;
     let shape = [trees.n_draws(), trees.dim(), axes[0].grid.len(), axes[1].grid.len()];
     let mut out = try_filled(0.0, &shape, "the partial dependence")?;
+    let mut is_used = vec![false; trees.n_shapes()];
+    for draw in 0..trees.n_draws() {
+        control.check()?;
+        trees.draw(draw).take(n_trees).for_each(|tree| is_used[tree.shape as usize] = true);
+    }
+    let shapes = (0..trees.n_shapes() as u32).filter(|&shape| is_used[shape as usize]);
+    let surface = Surface::new(trees, shapes, axes, background, control)?;
     for (draw, out) in out.chunks_exact_mut(shape[1..].iter().product()).enumerate() {
         surface.sum(trees.draw(draw).take(n_trees), out, control)?;
     }

@@ -51,11 +51,13 @@ pub fn interactions(
         }
     }
     let mut scores = try_filled(0.0, &[holders.len(), trees.n_draws(), trees.dim()], "the scores")?;
-    let shares = Background::Rows(table.into()).prepare(trees, &[], control)?;
+    let background = Background::Rows(table.into());
+    background.check(trees)?;
     let outs = scores.chunks_mut((trees.n_draws() * trees.dim()).max(1));
     control.map(holders.iter().zip(outs), |((pair, holders), out)| {
         let axes = pair.map(|column| Axis { column, grid: cells[column as usize].grid });
-        let mut surface = Surface::new(axes, &shares)?;
+        let shapes = holders.iter().map(|holder| holder.1.shape);
+        let surface = Surface::new(trees, shapes, axes, background, control)?;
         let additive = Additive::new(pair.map(|column| cells[column as usize]))?;
         let n_cells = axes[0].grid.len() * axes[1].grid.len();
         let mut values = vec![0.0; trees.dim() * n_cells];

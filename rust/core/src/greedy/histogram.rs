@@ -18,11 +18,18 @@ const ABREAST: usize = 5;
 /// So many rows' sums stay in the cache from one such pass to the next.
 const CACHED_ROWS: usize = 1 << 14;
 
+#[derive(Debug)]
+enum Source<'a> {
+    Codes(Cow<'a, Codes>),
+    Short(Vec<u16>),
+    Caller,
+}
+
 /// Where each column's bins lie in a histogram, and each row's bin among them.
 #[derive(Debug)]
 pub struct Layout<'a> {
     n_rows: usize,
-    columns: Vec<Option<Cow<'a, Codes>>>,
+    columns: Vec<Source<'a>>,
     /// Where each column's bins start, and where the last one's end.
     starts: Vec<usize>,
 }
@@ -34,8 +41,21 @@ impl<'a> Layout<'a> {
 
     /// Adds a column whose codes are below `n_codes`. Without codes, the caller fills its bins.
     pub fn push(&mut self, codes: Option<Cow<'a, Codes>>, n_codes: usize) {
+        self.push_source(codes.map_or(Source::Caller, Source::Codes), n_codes);
+    }
+
+    /// Adds a column of 16-bit codes, and keeps them as bytes if they fit.
+    pub fn push_short(&mut self, codes: Vec<u16>, n_codes: usize) {
+        if n_codes >= BYTE {
+            return self.push_source(Source::Short(codes), n_codes);
+        }
+        let bytes = Codes::Narrow(codes.into_iter().map(|code| code as u8).collect());
+        self.push(Some(Cow::Owned(bytes)), n_codes);
+    }
+
+    fn push_source(&mut self, source: Source<'a>, n_codes: usize) {
         self.starts.push(self.starts[self.columns.len()] + n_codes);
-        self.columns.push(codes);
+        self.columns.push(source);
     }
 
     /// The length of a histogram.
@@ -58,19 +78,23 @@ impl<'a> Layout<'a> {
     ) {
         let cells = Cell::from_mut(histogram).as_slice_of_cells();
         let (mut narrow, mut wide) = (SmallVec::<[_; 16]>::new(), SmallVec::<[_; 16]>::new());
-        for (column, codes) in self.columns.iter().enumerate() {
+        let mut short = SmallVec::<[_; 16]>::new();
+        for (column, source) in self.columns.iter().enumerate() {
             let Range { start, end } = self.bins(column);
-            match codes.as_deref() {
-                Some(Codes::Narrow(codes)) => {
-                    narrow.push((&codes[..], &cells[start..], end - start))
-                }
-                Some(Codes::Wide(codes)) => wide.push((&codes[..], &cells[start..], end - start)),
-                None => clear(&cells[start..end]),
+            let (bins, n_codes) = (&cells[start..], end - start);
+            match source {
+                Source::Codes(codes) => match &**codes {
+                    Codes::Narrow(codes) => narrow.push((&codes[..], bins, n_codes)),
+                    Codes::Wide(codes) => wide.push((&codes[..], bins, n_codes)),
+                },
+                Source::Short(codes) => short.push((&codes[..], bins, n_codes)),
+                Source::Caller => clear(&bins[..n_codes]),
             }
         }
         for first in (0..rows.len().max(1)).step_by(CACHED_ROWS) {
             let rows = &rows[first..rows.len().min(first + CACHED_ROWS)];
             add_groups(&narrow, self.n_rows, (rows, first == 0), of_row, |bins| &bins[..BYTE]);
+            add_groups(&short, self.n_rows, (rows, first == 0), of_row, |bins| bins);
             add_groups(&wide, self.n_rows, (rows, first == 0), of_row, |bins| bins);
         }
     }

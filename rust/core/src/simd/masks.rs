@@ -70,7 +70,7 @@ impl Masks {
     }
 
     #[inline(always)]
-    pub(super) fn words(&self, mask: Mask) -> &[Word] {
+    pub(crate) fn words(&self, mask: Mask) -> &[Word] {
         bytemuck::cast_slice(&self.bits[self.range(mask)])
     }
 

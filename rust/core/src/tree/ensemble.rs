@@ -5,7 +5,7 @@ use std::{
     sync::OnceLock,
 };
 
-use super::{abreast::Steps, one_row::Index};
+use super::{Splits, abreast::Steps, one_row::Index};
 use crate::{Error, Result, ensure, split::Rule};
 
 /// A node in preorder: the left child of a split is the next node.
@@ -94,6 +94,7 @@ pub struct Ensemble {
     draw_starts: Vec<usize>,
     pub(super) index: Derived<Index>,
     pub(super) steps: Derived<Steps>,
+    pub(super) splits: Derived<Splits>,
 }
 
 impl Ensemble {
@@ -110,6 +111,7 @@ impl Ensemble {
             draw_starts: Vec::new(),
             index: Derived::new(),
             steps: Derived::new(),
+            splits: Derived::new(),
         })
     }
 
@@ -130,6 +132,11 @@ impl Ensemble {
         self.shapes.len() / self.n_trees
     }
 
+    /// The mean number of nodes in a tree, rounded up.
+    pub fn mean_nodes(&self) -> usize {
+        (2 * self.values.len() / self.dim - self.shapes.len()).div_ceil(self.shapes.len().max(1))
+    }
+
     pub fn n_shapes(&self) -> usize {
         self.shape_starts.len() - 1
     }
@@ -138,7 +145,7 @@ impl Ensemble {
     pub fn push_shape(&mut self, preorder: impl IntoIterator<Item = Option<Rule>>) -> Result<u32> {
         let start = self.shape_starts[self.n_shapes()];
         self.nodes.truncate(start);
-        (self.index, self.steps) = (Derived::new(), Derived::new());
+        self.index = Derived::new();
         // Splits that still lack a right child form a stack, linked through their `right` fields.
         let (mut open, mut n_leaves) = (u32::MAX, 0);
         for rule in preorder {
@@ -175,6 +182,7 @@ impl Ensemble {
         if self.shapes.len().is_multiple_of(self.n_trees) {
             self.draw_starts.push(self.values.len());
         }
+        (self.steps, self.splits) = (Derived::new(), Derived::new());
         self.shapes.push(shape);
         self.values.extend_from_slice(values);
         Ok(())

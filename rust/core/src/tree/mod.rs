@@ -6,9 +6,12 @@ mod flat;
 mod inspect;
 mod one_row;
 mod predict;
+mod splits;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use abreast::Walkers;
 pub use ensemble::{Ensemble, Node, Tree};
 pub use flat::Flat;
 pub(crate) use predict::Router;
+pub use splits::Splits;

@@ -8,7 +8,7 @@ use crate::{
 
 #[test]
 fn every_way_of_predicting_agrees_to_the_bit() {
-    let (rng, control, n_rows) = (&mut stream(0, 0), &Control::new(1), 40);
+    let (rng, control, n_rows) = (&mut stream(0, 0), &Control::new(1), 60);
     let mut ensemble = Ensemble::new(3, 30, 2).unwrap();
     for _ in 0..4 * 30 {
         let node = |position: usize| {
@@ -34,10 +34,14 @@ fn every_way_of_predicting_agrees_to_the_bit() {
         let values = [0, 1, 2].map(|column| table.get(row, column));
         assert_eq!(ensemble.predict_row(&values, control).unwrap(), expected);
     }
-    for (tree, n_walked) in ensemble.draw(0).flat_map(|tree| (1..20).map(move |n| (tree, n))) {
+    let boosted = Ensemble::side_by_side(&[(&ensemble, 1)]).unwrap();
+    for n_walked in 0..n_rows - 3 {
         let mut sums = vec![1.0; n_walked];
-        ensemble.walk(tree, table.into(), 3..3 + n_walked, &mut sums);
-        let value = |row| 1.0 + tree.values[tree.leaf_of(|column| table.get(row, column))];
+        Walkers::new(&boosted, table.into(), 3..3 + n_walked).add(2..29, &mut sums);
+        let value = |row| {
+            let leaf = |tree: Tree| tree.values[tree.leaf_of(|column| table.get(row, column))];
+            boosted.draw(0).take(29).skip(2).fold(1.0, |sum, tree| sum + leaf(tree))
+        };
         assert_eq!(sums, (3..3 + n_walked).map(value).collect::<Vec<_>>());
     }
 }

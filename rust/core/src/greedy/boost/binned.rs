@@ -57,31 +57,29 @@ pub(super) struct Grouped {
 impl Grouped {
     /// Bins of about √n / 3 rows balance the scan of the bins against the look inside a few.
     /// Also returns each row's coarse bin; missing values have bin 0.
-    fn new(column: &Column, n_rows: usize) -> Result<(Self, Codes)> {
+    fn new(column: &Column, n_rows: usize) -> Result<(Self, Vec<u16>)> {
         let mut sorted = try_filled((0, 0), &[n_rows], "a sorted column")?;
-        let mut next = vec![0; column.n_bins() as usize + 2];
+        let mut next = vec![0_u32; column.n_bins() as usize + 2];
         (0..n_rows).for_each(|row| next[column.code(row) as usize + 1] += 1);
         (1..next.len()).for_each(|code| next[code] += next[code - 1]);
-        let (size, mut starts) = (n_rows.isqrt() / 3, vec![0, next[1]]);
+        // Any two neighbours hold more than `size` rows, so 16 bits can number the bins.
+        let (size, mut starts) =
+            ((n_rows.isqrt() / 3).max(n_rows / 30_000), vec![0, next[1] as usize]);
         for run in next[2..].windows(2) {
-            if run[1] - starts[starts.len() - 1] > size {
-                starts.push(run[0]);
+            if run[1] as usize - starts[starts.len() - 1] > size {
+                starts.push(run[0] as usize);
             }
         }
         starts.push(n_rows);
         for row in 0..n_rows {
             let code = column.code(row);
-            sorted[next[code as usize]] = (code, row as u32);
+            sorted[next[code as usize] as usize] = (code, row as u32);
             next[code as usize] += 1;
         }
         let mut bins = try_filled(0, &[n_rows], "a coded column")?;
         for (bin, ends) in (0..).zip(starts.windows(2)) {
             sorted[ends[0]..ends[1]].iter().for_each(|&(_, row)| bins[row as usize] = bin);
         }
-        let bins = match starts.len() <= 256 {
-            true => Codes::Narrow(bins.into_iter().map(|bin| bin as u8).collect()),
-            false => Codes::Wide(bins),
-        };
         Ok((Self { sorted, starts }, bins))
     }
 
@@ -107,12 +105,14 @@ impl<'a> Binned<'a> {
         let (mut layout, mut grouped) = (Layout::new(n_rows), Vec::new());
         let usual = Sparse::usual_codes(features);
         for ((column, coarse), usual) in columns.iter().zip(coarse).zip(&usual) {
-            let (groups, bins) = coarse.unzip();
-            let codes = bins.map_or(Cow::Borrowed(&column.codes), Cow::Owned);
-            let n_codes =
-                groups.as_ref().map_or(column.n_bins() as usize + 1, |g| g.starts.len() - 1);
-            layout.push(usual.is_none().then_some(codes), n_codes);
-            grouped.push(groups);
+            if let Some((groups, bins)) = coarse {
+                layout.push_short(bins, groups.starts.len() - 1);
+                grouped.push(Some(groups));
+            } else {
+                let codes = usual.is_none().then_some(Cow::Borrowed(&column.codes));
+                layout.push(codes, column.n_bins() as usize + 1);
+                grouped.push(None);
+            }
         }
         let sparse = Sparse::new(features, &usual, &layout, control)?;
         Ok(Self { features, layout, grouped, sparse })

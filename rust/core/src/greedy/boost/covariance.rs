@@ -7,7 +7,7 @@
 use super::staged::{blocks, check};
 use crate::{
     Result,
-    data::Table,
+    data::{Strided, Table},
     ensure,
     error::try_filled,
     run::Control,
@@ -25,14 +25,14 @@ pub struct Covariance {
 pub fn covariance_explained(
     outcomes: &[&Ensemble],
     n_trees: usize,
-    table: Table,
+    table: Strided,
     y: Table,
     control: &Control,
 ) -> Result<Covariance> {
     let (n, q) = (table.n_rows(), outcomes.len());
     ensure!(n >= 2, "a covariance needs at least two rows");
     ensure!((y.n_rows(), y.n_columns()) == (n, q), "y must have {n} rows and {q} columns");
-    outcomes.iter().try_for_each(|trees| check(trees, table.into(), n_trees))?;
+    outcomes.iter().try_for_each(|trees| check(trees, table, n_trees))?;
     let mut draws: Vec<_> = outcomes.iter().map(|trees| trees.draw(0)).collect();
     let mut trees = Vec::new();
     (0..n_trees).for_each(|_| trees.extend(draws.iter_mut().filter_map(Iterator::next)));
@@ -63,7 +63,7 @@ pub fn covariance_explained(
 }
 
 /// For each leaf of each tree: its count of rows, and their sums of `D` and of `H` by outcome.
-fn leaf_sums(trees: &[Tree], table: Table, y: Table, control: &Control) -> Result<Vec<f64>> {
+fn leaf_sums(trees: &[Tree], table: Strided, y: Table, control: &Control) -> Result<Vec<f64>> {
     let (q, n_leaves) = (y.n_columns(), trees.iter().map(Tree::n_leaves).sum());
     let mut sums = try_filled(0.0, &[n_leaves, 1 + 2 * q], "the leaves' sums")?;
     let means: Vec<f64> =

@@ -4,6 +4,7 @@ mod binned;
 mod covariance;
 mod fit;
 mod grow;
+mod influence;
 mod inside;
 mod leader;
 mod location;
@@ -17,6 +18,7 @@ mod tests;
 
 pub use covariance::{Covariance, covariance_explained};
 pub use fit::{Booster, Fitted};
+pub use influence::{influence, scale_to};
 pub use loss::Loss;
 pub use staged::{losses, predict_at};
 

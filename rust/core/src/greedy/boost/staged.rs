@@ -10,12 +10,14 @@ use crate::{
     error::try_filled,
     run::Control,
     simd::Mask,
-    tree::{Ensemble, Router, Tree},
+    tree::{Ensemble, Router, Tree, Walkers},
 };
 
 const ROWS_PER_BLOCK: usize = 1024;
 /// So many leaves' masks stay in the cache together.
 const LEAVES_PER_GROUP: usize = 512;
+/// Rows times trees, few enough that the trees stay in the cache while all the rows walk them.
+const PAIRS_PER_GROUP: usize = 4096;
 
 pub(super) fn blocks(n_rows: usize) -> impl Iterator<Item = Range<usize>> {
     (0..n_rows).step_by(ROWS_PER_BLOCK).map(move |start| start..n_rows.min(start + ROWS_PER_BLOCK))
@@ -33,7 +35,7 @@ struct Scores<'a> {
     table: Strided<'a>,
     rows: Range<usize>,
     sums: Vec<f64>,
-    /// Made for the first tree that is not walked.
+    /// Made for the first outcome that is not walked.
     router: Option<Router<'a>>,
     leaves: Vec<Mask>,
     /// Leaves that `sums` lack.
@@ -56,25 +58,35 @@ impl<'a> Scores<'a> {
     ) -> Result<()> {
         self.sums.fill(start);
         let (mut remaining, mut done) = (trees.draw(0), 0);
+        let walkers = Walkers::if_quicker(trees, self.table, self.rows.clone());
         for (stage, count) in counts.enumerate() {
-            for tree in remaining.by_ref().take(count - done) {
-                control.check()?;
-                self.add(trees, tree);
+            if let Some(walkers) = &walkers {
+                self.walk(walkers, done..count, control)?;
+            } else {
+                for tree in remaining.by_ref().take(count - done) {
+                    control.check()?;
+                    self.add(tree);
+                }
+                self.settle();
             }
-            self.settle();
             done = count;
             visit(stage, &self.sums[..self.rows.len()]);
         }
         Ok(())
     }
 
-    #[inline(always)]
-    fn add(&mut self, trees: &Ensemble, tree: Tree) {
-        let n_rows = self.rows.len();
-        if trees.is_quicker_to_walk(tree, n_rows) {
-            self.settle();
-            return trees.walk(tree, self.table, self.rows.clone(), &mut self.sums[..n_rows]);
+    fn walk(&mut self, walkers: &Walkers, range: Range<usize>, control: &Control) -> Result<()> {
+        let sums = &mut self.sums[..self.rows.len()];
+        let size = (PAIRS_PER_GROUP / sums.len()).max(1);
+        for first in range.clone().step_by(size) {
+            control.check()?;
+            walkers.add(first..range.end.min(first + size), sums);
         }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add(&mut self, tree: Tree) {
         let router = self.router.get_or_insert_with(|| Router::new(self.table, self.rows.clone()));
         router.route(tree.nodes, &mut self.leaves);
         self.terms.extend(self.leaves.drain(..).zip(tree.values.iter().copied()));
