@@ -170,6 +170,24 @@ def posterior(data: Sample, n_draws: int) -> np.ndarray:
     return data.y + np.random.default_rng(0).standard_normal((n_draws, len(data.y)))
 
 
+def over_draws() -> Iterator[Row]:
+    """The search on the posterior mean and on each of five draws. The peers are spared scoring
+    each draw on the first search's subsets."""
+    data = friedman(2000, 10)
+    draws = posterior(data, 5)
+    samples = [Sample(data.X, y) for y in (draws.mean(0), *draws)]
+    r = RPeer("rpart", X=data.X, Y=np.column_stack([sample.y for sample in samples]))
+    r.run(RPART)
+    errors = [DeepTree(sample).in_sample for sample in samples]
+    peers = {
+        "scikit-learn": brief(lambda: [forward(error, 10, 3, 1) for error in errors]),
+        "rpart": r.measure("for (k in 1:6) { y <<- Y[, k]; forward(3, 1) }", budget=0.3),
+    }
+    options = QUIET | {"n_variables": 3, "held_out": False}
+    ours = brief(partial(covary.select_variables, data.X, draws, **options))
+    yield Row("Forward selection, 3 steps, 2,000 × 10, five posterior draws", ours, peers)
+
+
 def unexplained(errors: np.ndarray, draws: np.ndarray) -> float:
     return float(np.mean(errors / (draws.var(1) * draws.shape[1])))
 
@@ -242,5 +260,5 @@ def scaling() -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    for group in (searches, through_r_compat, summaries, scaling):
+    for group in (searches, through_r_compat, over_draws, summaries, scaling):
         yield from group()

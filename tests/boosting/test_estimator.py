@@ -20,6 +20,20 @@ def boost(n_trees=60, **options):
     return MultiBoostRegressor(n_trees, **{"learning_rate": 0.2, "random_state": 0} | options)
 
 
+def test_influence_adds_the_gains_of_each_predictors_splits():
+    rng = np.random.default_rng(0)
+    X = rng.random((200, 4))
+    Y = np.column_stack([X[:, 0] + X[:, 1] ** 2, X[:, 2] * X[:, 3], np.ones(200)])
+    model = MultiBoostRegressor(23, progress=False).fit(X, Y)
+    for count in 0, 1, 6, 23:
+        raw = np.column_stack([np.bincount(*m.splits(count)[1:], 4) for m in model.models_])
+        np.testing.assert_allclose(model.relative_influence(count, "raw"), raw)
+    np.testing.assert_allclose(model.relative_influence(scale="total"), 100 * raw / raw.sum())
+    shares = raw / np.maximum(raw.sum(0), 1e-300)
+    np.testing.assert_allclose(model.relative_influence(), 100 * shares)
+    np.testing.assert_allclose(model.feature_importances_, shares.mean(1))
+
+
 def test_scikit_learn_protocol():
     reason = "a weight is a precision, and min_samples_leaf counts rows"
     expected = {"check_sample_weight_equivalence_on_dense_data": reason}

@@ -1,5 +1,6 @@
 """The scikit-learn estimator."""
 
+import functools
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +29,8 @@ from covary.effects import TreeEffects, TreeSum
 
 _LOSSES = ("squared", "absolute", "quantile", "poisson", "logistic")
 _MOST_LONE_LEVELS = 20
+# Making a job costs a tenth of predicting one row.
+_job = functools.cache(Job)
 
 
 class MultiBoostRegressor(TreeEffects, MultiOutputMixin, Regressor, Estimator):
@@ -202,11 +205,9 @@ class MultiBoostRegressor(TreeEffects, MultiOutputMixin, Regressor, Estimator):
         """Predictions as (row[, outcome]); a list of tree counts adds a last axis, in its order."""
         counts = self._counts(n_trees)
         coded = self.schema_.encode_in_place(X, "X", type(self).__name__)
-        scores = trees.scores(self.models_, coded, counts, Job(n_threads(self.n_jobs)))
-        values = self.loss_.unlink(
-            scores[..., 0] if n_trees is None or not np.ndim(n_trees) else scores
-        )
-        return values[:, 0] if self.outcome_is_vector_ else values
+        scores = trees.scores(self.models_, coded, counts, _job(n_threads(self.n_jobs)))
+        stages = 0 if n_trees is None or not np.ndim(n_trees) else slice(None)
+        return self.loss_.unlink(scores[:, 0 if self.outcome_is_vector_ else slice(None), stages])
 
     def relative_influence(
         self, n_trees: int | None = None, scale: str = "outcome"

@@ -8,6 +8,7 @@ from scipy.special import expit
 from covary._input import Numbers
 
 _BINARY = ("logistic", "exponential", "hinge")
+_LINKS = {"poisson": "log", "logistic": "logit"}
 # Squares of outcomes beyond these would overflow or vanish.
 _SMALLEST, _LARGEST = 1e-100, 1e100
 
@@ -22,7 +23,7 @@ class Loss:
     @property
     def link(self) -> str | None:
         """The function of the outcome's mean that the trees add up to, unless it is the outcome."""
-        return {"poisson": "log", "logistic": "logit"}.get(self.name)
+        return _LINKS.get(self.name)
 
     def unlink(self, scores: np.ndarray) -> np.ndarray:
         if self.link is None:

@@ -55,16 +55,14 @@ pub(super) struct Grouped {
 }
 
 impl Grouped {
-    /// Bins of about √n / 3 rows balance the scan of the bins against the look inside a few.
     /// Also returns each row's coarse bin; missing values have bin 0.
     fn new(column: &Column, n_rows: usize) -> Result<(Self, Vec<u16>)> {
         let mut sorted = try_filled((0, 0), &[n_rows], "a sorted column")?;
         let mut next = vec![0_u32; column.n_bins() as usize + 2];
         (0..n_rows).for_each(|row| next[column.code(row) as usize + 1] += 1);
         (1..next.len()).for_each(|code| next[code] += next[code - 1]);
-        // Any two neighbours hold more than `size` rows, so 16 bits can number the bins.
-        let (size, mut starts) =
-            ((n_rows.isqrt() / 3).max(n_rows / 30_000), vec![0, next[1] as usize]);
+        let mut starts = vec![0, next[1] as usize];
+        let size = rows_per_bin(n_rows);
         for run in next[2..].windows(2) {
             if run[1] as usize - starts[starts.len() - 1] > size {
                 starts.push(run[0] as usize);
@@ -86,6 +84,14 @@ impl Grouped {
     pub fn members(&self, bin: usize) -> &[(u32, u32)] {
         &self.sorted[self.starts[bin]..self.starts[bin + 1]]
     }
+}
+
+/// About √n / 3 balances the scan of the bins against the look inside a few. Up to twice that pays
+/// where it keeps the bins in the cache. Any two neighbours hold more, so 16 bits number the bins.
+fn rows_per_bin(n_rows: usize) -> usize {
+    const CACHED_BINS: usize = 1500;
+    let balanced = n_rows.isqrt() / 3;
+    (n_rows / CACHED_BINS).clamp(balanced, 2 * balanced).max(n_rows / 30_000)
 }
 
 pub(super) struct Binned<'a> {
