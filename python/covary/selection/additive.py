@@ -183,7 +183,7 @@ def summarise(design: Design, variables: list[int], level: float) -> tuple[Field
         first += part.shape[1]
     left_out = design.gram.diagonal() > 0
     left_out[projection.columns] = False
-    is_aliased = weights[left_out].any(axis=0)
+    is_aliased = np.asarray(weights[left_out].any(axis=0))
     aliased = list(compress(names, is_aliased))
     index = pd.Index(list(compress(names, ~is_aliased)))
     draws = projection.combined(weights[:, ~is_aliased])
