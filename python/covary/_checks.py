@@ -36,7 +36,9 @@ def number(
     name: str, value: Any, low: float = -math.inf, high: float = math.inf, ends: str = "()"
 ) -> float:
     """A number between ``low`` and ``high``; ``ends`` such as ``"(]"`` says which are allowed."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if type(value) is float and low < value < high:
+        return value
+    if isinstance(value, bool) or not isinstance(value, (int, float, numbers.Real)):
         raise TypeError(f"{name} must be a number, not {value!r}")
     value = float(value)
     if not (
@@ -47,7 +49,7 @@ def number(
 
 
 def flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, (bool, np.bool_)):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 

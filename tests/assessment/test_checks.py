@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import covary
 import numpy as np
@@ -93,3 +94,18 @@ def test_series_replicates_keep_the_gaps():
     ]
     assert check[0].table["p_value"].item() == 0
     assert 0.1 < check[1].table["p_value"].item() < 0.9
+
+
+@pytest.mark.parametrize("n", [8, 25, 4000])
+def test_shape_tests_and_envelope_match_scipy(n):
+    rng = np.random.default_rng(n)
+    for values in rng.normal(size=n), rng.exponential(size=n), rng.random(n), np.arange(n) % 3.0:
+        check = covary.check_residuals(values)
+        with warnings.catch_warnings(action="ignore"):
+            exact = [stats.skew(values), stats.skewtest(values).pvalue, stats.kurtosis(values)]
+            exact.append(stats.kurtosistest(values).pvalue)
+        found = check.table.iloc[0][["skew", "skew_p", "kurtosis", "kurtosis_p"]]
+        np.testing.assert_allclose(found, exact, 1e-7, 1e-12)
+    qq = check.qq["residuals"]
+    upper = stats.norm.ppf(stats.beta.ppf(0.975, qq.index, n + 1 - qq.index))
+    np.testing.assert_allclose(qq["upper"], upper, atol=1e-9)

@@ -27,7 +27,7 @@ def test_like_keeps_the_type_and_names(make):
 
 @pytest.mark.parametrize("make", TABLES)
 def test_with_columns_leaves_the_rest_and_the_input(make):
-    result = with_columns(data := make(DATA), {0: NEW[:, 0]})
+    result = with_columns(data := make(DATA), [(0, NEW[:, 0])])
     assert type(result) is type(data)
     assert plain(result).to_dict("list") == {"a": [0.5, 1.5], "b": ["x", "y"]}
     assert_array_equal(plain(data)["a"].astype(float), [1, np.nan])
@@ -36,7 +36,7 @@ def test_with_columns_leaves_the_rest_and_the_input(make):
 @pytest.mark.parametrize("make", [np.array, pd.Series, pl.Series, lambda v: pa.chunked_array([v])])
 def test_a_vector_gives_a_vector(make):
     data = make([1, 2])
-    for result in (like(data, NEW[:, :1]), with_columns(data, {0: NEW[:, 0]})):
+    for result in (like(data, NEW[:, :1]), with_columns(data, [(0, NEW[:, 0])])):
         assert type(result) is type(data)
         assert_array_equal(np.asarray(result), [0.5, 1.5], strict=True)
 

@@ -27,6 +27,7 @@ _NUMERIC_TEXT = re.compile(r"[-+−(]?[$€£]?\s?[.,]?\d[\d\s.,'/:T-]*([eE][-+]
 _BAND = re.compile(r"(\d+(?:\.\d+)?)\s?-\s?(\d+(?:\.\d+)?)")
 _FEW_LEVELS = 12
 _NUMBERS = (numbers.Real, np.bool_, decimal.Decimal)
+_ARRAYS = (np.ndarray, pd.DataFrame, pd.Series)
 
 
 def as_frame(data: Any, name: str, ordered_enums: bool = False) -> tuple[pd.DataFrame, bool]:
@@ -58,6 +59,8 @@ def as_frame(data: Any, name: str, ordered_enums: bool = False) -> tuple[pd.Data
 
 def as_array(data: Any, name: str) -> np.ndarray:
     """The data as an array of one or two dimensions; masked cells become missing."""
+    if type(data) is np.ndarray and data.ndim in (1, 2) and data.dtype.isnative:
+        return data
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
         raise TypeError(f"{name} is a sparse matrix, but dense data is required: use .toarray()")
     if np.ma.is_masked(data):
@@ -73,13 +76,11 @@ def as_array(data: Any, name: str) -> np.ndarray:
 
 def is_vector(data: Any) -> bool:
     """Whether the data has one axis and not two."""
-    if isinstance(data, pd.DataFrame | pd.Series):
-        return data.ndim == 1
+    if isinstance(data, _ARRAYS):
+        return data.ndim == 1 and not _is_record_array(data)
     if isinstance(data, list | tuple):
         return not (data and (np.ndim(data[0]) or isinstance(data[0], Mapping)))
-    if isinstance(data, Mapping) or _is_record_array(data):
-        return False
-    if hasattr(data, "collect") or hasattr(data, "columns"):
+    if isinstance(data, Mapping) or hasattr(data, "collect") or hasattr(data, "columns"):
         return False
     return len(data.shape if hasattr(data, "shape") else np.asarray(data).shape) == 1
 

@@ -1,6 +1,6 @@
 """Results in the container type that the user's data came in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from covary._input.columns import as_frame, is_vector
+from covary._input.tables import is_float_matrix
 
 
 def like(data: Any, values: np.ndarray, names: Any = None) -> Any:
@@ -34,24 +35,24 @@ def like(data: Any, values: np.ndarray, names: Any = None) -> Any:
     return values[:, 0] if is_vector(data) else values
 
 
-def with_columns(data: Any, columns: Mapping[int, np.ndarray]) -> Any:
+def with_columns(data: Any, columns: Iterable[tuple[int, Any]]) -> Any:
     """A copy of a table, in its container type, with new float columns at some positions.
 
     The other columns keep their types. Lists give an array.
     """
-    if type(data) is np.ndarray and data.ndim == 2 and data.dtype == np.float64:
+    if is_float_matrix(data):
         copied = data.copy("K")
-        for position, values in columns.items():
+        for position, values in columns:
             copied[:, position] = values
         return copied
     if not isinstance(data, pd.DataFrame):
         wrapped = nw.from_native(data, pass_through=True)
         if isinstance(wrapped, nw.DataFrame | nw.LazyFrame):
             frame = _eager(wrapped)
-            new = [_series(frame.columns[j], v, frame.implementation) for j, v in columns.items()]
+            new = [_series(frame.columns[j], v, frame.implementation) for j, v in columns]
             return _native(frame.with_columns(new), wrapped)
     table = as_frame(data, "the table")[0].copy()
-    for position, values in columns.items():
+    for position, values in columns:
         table.isetitem(position, values)
     if isinstance(data, pd.DataFrame):
         return table

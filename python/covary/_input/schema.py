@@ -19,7 +19,7 @@ from covary._input.columns import (
     to_numbers,
 )
 from covary._input.doubts import warn_if_respelt
-from covary._input.tables import Table, by_column, open_table, surely_finite
+from covary._input.tables import Table, by_column, is_float_matrix, open_table, surely_finite
 from covary._saving import expect
 
 
@@ -75,21 +75,24 @@ class Schema:
     def encode_in_place(self, data: Any, name: str = "X", owner: str = "the model") -> np.ndarray:
         """As `encode`, but a matrix in C order stays so, which saves a copy."""
         values = self.refuse_infinite(self.encode_unchecked(data, name, owner), name)
-        return values if values.flags.forc and values.flags.aligned else by_column(values)
+        return values if (flags := values.flags).forc and flags.aligned else by_column(values)
 
     def refuse_infinite(self, values: np.ndarray, name: str) -> np.ndarray:
         """Coded values, read-only, once none is infinite."""
         if not surely_finite(values) and (infinite := np.isinf(values)).any():
             row, column = np.argwhere(infinite)[0]
             raise ValueError(f"column {self.names[column]!r} of {name} is infinite in row {row}")
-        (values := values.view()).flags.writeable = False
+        (values := values.view()).setflags(write=False)
         return values
 
     def encode_unchecked(self, data: Any, name: str = "X", owner: str = "the model") -> np.ndarray:
         """As `encode`, but a matrix of numbers is returned as it lies, without a pass over it."""
+        is_numeric = self.kinds.count("number") == len(self.kinds)
+        if is_numeric and is_float_matrix(data) and data.shape[1] == len(self.names):
+            return data
         table = _open(data, name)
         places = self._places(data, table, name, owner)
-        if all(table.is_plain) and self.kinds.count("number") == len(self.kinds):
+        if is_numeric and all(table.is_plain):
             return table.numbers(places)
         places = places or range(len(self.names))
         values = table.numbers(places)
@@ -189,7 +192,7 @@ def learn_column(series: pd.Series, where: str) -> tuple[Kind, list[Label] | Non
 
 
 def _open(data: Any, name: str) -> Table:
-    if isinstance(data, np.ndarray | list | tuple) and is_vector(data):
+    if isinstance(data, (np.ndarray, list, tuple)) and is_vector(data):
         raise ValueError(
             f"{name} must be a table, but has one axis. Reshape your data: "
             f"{name}.reshape(-1, 1) is one column, and {name}.reshape(1, -1) one row"

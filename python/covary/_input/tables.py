@@ -1,15 +1,15 @@
 """Any container as a table whose plain numbers are read together, and other columns one by one."""
 
-import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from covary._core import input as kernel
 from covary._input.columns import (
     as_array,
     as_frame,
@@ -26,6 +26,7 @@ _TILE_CELLS, _TILE_COLUMNS = 2**15, 128
 _PLAIN_NUMBERS = {"Float64", "Float32", "Int64", "Int32", "Int16", "Int8", "Boolean"}
 _PLAIN_NUMBERS |= {"UInt32", "UInt16", "UInt8"}
 _PYTHON_NUMBERS = {float, int, np.float64}
+_FLOAT = np.dtype(np.float64)
 
 
 class Table(ABC):
@@ -122,7 +123,7 @@ class _Narwhals(Table):
         self._frame, self._ordered_enums, self.n_rows = frame, ordered_enums, len(frame)
         schema = frame.collect_schema()
         self.labels, self.named = list(schema), all(schema)
-        self.is_plain = [type(dtype).__name__ in _PLAIN_NUMBERS for dtype in schema.values()]
+        self.is_plain = _are_plain(schema.values())
 
     def column(self, place: int) -> pd.Series:
         series = self._frame.get_column(self.labels[place])
@@ -142,7 +143,7 @@ class _Polars(Table):
         self._frame, self._ordered_enums = frame, ordered_enums
         self.labels, self.n_rows = frame.columns, frame.height
         self.named = all(self.labels)
-        self.is_plain = [type(dtype).__name__ in _PLAIN_NUMBERS for dtype in frame.dtypes]
+        self.is_plain = _are_plain(frame.dtypes)
 
     def column(self, place: int) -> pd.Series:
         series = nw.from_native(self._frame.to_series(place), series_only=True)
@@ -150,7 +151,9 @@ class _Polars(Table):
 
     def _block(self, places: list[int] | None) -> np.ndarray:
         if places is None:
-            return self._frame.to_numpy()
+            # polars makes a row's cells several times as fast as it makes its matrix.
+            is_row = self.n_rows == 1
+            return np.array([self._frame.row(0)], float) if is_row else self._frame.to_numpy()
         columns = self._frame.get_columns()
         return type(self._frame)([columns[place] for place in places]).to_numpy()
 
@@ -176,20 +179,24 @@ def open_table(data: Any, name: str, ordered_enums: bool = False) -> Table:
     return _Pandas(*as_frame(data, name))
 
 
+def is_float_matrix(data: Any) -> bool:
+    return type(data) is np.ndarray and data.ndim == 2 and data.dtype == _FLOAT
+
+
 def surely_finite(values: np.ndarray) -> bool:
-    """True only if every value is finite. One pass with no array of flags decides most cases."""
-    if not values.flags.forc or values.size < 4096:
-        return bool(np.isfinite(values).all())
-    with np.errstate(all="ignore"):
-        # Not BLAS, whose threads would spin afterwards on the cores that the kernel needs.
-        return math.isfinite(np.einsum("i,i", flat := values.ravel("K"), flat))
+    """Whether every value is finite."""
+    if (flags := values.flags).forc and flags.aligned and values.dtype == _FLOAT:
+        return kernel.all_finite(values)
+    return bool(np.isfinite(values).all())
 
 
 def by_column(values: np.ndarray) -> np.ndarray:
     """A matrix in Fortran order, read-only."""
-    is_easy = values.flags.f_contiguous or values.size <= _TILE_CELLS
-    result = np.require(values, None, ["F", "A"]).view() if is_easy else _copy_in_tiles(values)
-    result.flags.writeable = False
+    if (flags := values.flags).f_contiguous and flags.aligned:
+        result = values.view()
+    else:
+        result = values.copy("F") if values.size <= _TILE_CELLS else _copy_in_tiles(values)
+    result.setflags(write=False)
     return result
 
 
@@ -209,6 +216,12 @@ def _copy_in_tiles(values: np.ndarray) -> np.ndarray:
 
 def _is_plain(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
+def _are_plain(dtypes: Iterable[Any]) -> list[bool]:
+    kinds = list(map(type, dtypes))
+    plain = {kind for kind in set(kinds) if kind.__name__ in _PLAIN_NUMBERS}
+    return list(map(plain.__contains__, kinds))
 
 
 def _from_lists(data: Sequence[Any]) -> np.ndarray | None:

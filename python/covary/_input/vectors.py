@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from covary._core import input as kernel
 from covary._input.columns import is_vector, kind_of, to_label, to_numbers
 from covary._input.tables import by_column, open_table, surely_finite
 
 _MOST_RATIO = 1e12
 _FEW_ROWS = 10
+_FLOAT = np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def check_rows(name: str, length: int, n_rows: int | None) -> None:
 def read_numbers(data: Any, name: str, n_rows: int | None = None, missing: bool = False) -> Numbers:
     """A vector or table of finite numbers; NaN is an error unless ``missing``."""
     _require(data, name)
-    is_empty = isinstance(data, list | tuple) and not data
+    is_empty = isinstance(data, (list, tuple)) and not data
     table = open_table(np.empty(0) if is_empty else data, name)
     named, values = table.named, table.numbers()
     names = list(map(str, table.labels)) if named else _default_names(name, table.shape[1])
@@ -74,7 +76,7 @@ def read_vector(
 ) -> np.ndarray:
     """One column of numbers, as a read-only contiguous vector."""
     if _is_ready(data) and n_rows in (None, len(data)):
-        (ready := data.view()).flags.writeable = False
+        (ready := data.view()).setflags(write=False)
         return ready
     values = read_numbers(data, name, n_rows, missing).values
     if values.shape[1] != 1:
@@ -112,6 +114,9 @@ def refuse_swamping(weights: np.ndarray | None, name: str = "sample_weight") -> 
 
 def read_labels(data: Any, name: str, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """One column's distinct labels, sorted or in declared order, and each row's number."""
+    is_array = type(data) is np.ndarray and data.ndim == 1 and n_rows in (None, len(data))
+    if is_array and (found := _small_integers(data)) is not None:
+        return found
     _require(data, name)
     table = open_table(data, name)
     if table.shape[1] != 1:
@@ -137,18 +142,16 @@ def read_labels(data: Any, name: str, n_rows: int | None = None) -> tuple[np.nda
 
 def _is_ready(data: Any) -> bool:
     """Whether this is a vector of finite float64 as the kernel takes it."""
-    is_plain = type(data) is np.ndarray and data.ndim == 1 and data.dtype == np.float64
-    return is_plain and data.flags.c_contiguous and data.flags.aligned and surely_finite(data)
+    is_plain = type(data) is np.ndarray and data.ndim == 1 and data.dtype == _FLOAT
+    return is_plain and (flags := data.flags).forc and flags.aligned and kernel.all_finite(data)
 
 
 def _small_integers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """The labels and their numbers where these are the usual few codes, which need no hashing."""
-    if values.dtype.kind not in "biu" or not len(values) or values.min() < 0 or values.max() > 1000:
+    if (dtype := values.dtype).kind not in "biu" or not dtype.isnative:
         return None
-    codes = values.astype(np.intp)
-    present = np.bincount(codes) > 0
-    numbers = codes if present.all() else (np.cumsum(present) - 1)[codes]
-    return np.flatnonzero(present).astype(values.dtype), numbers
+    labels = kernel.number_codes(numbers := values.astype(np.int64))
+    return None if labels is None else (np.array(labels, dtype), numbers)
 
 
 def _require(data: Any, name: str) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import betaincinv
 from sklearn.base import is_classifier
 
-from covary import _checks, _plot
+from covary import _checks, _plot, _tables
 from covary._input import read_numbers
 from covary._posterior import quantiles, tails
 from covary._result import TableResult
@@ -234,17 +234,29 @@ def _check_bins(n_bins: int, level: float) -> int:
 def _curves(
     classes: np.ndarray, codes: np.ndarray, probability: np.ndarray, n_bins: int, level: float
 ) -> pd.DataFrame:
-    cuts, curves = np.linspace(0, 1, _check_bins(n_bins, level) + 1)[1:-1], {}
-    for j in range(len(classes) == 2, len(classes)):
-        predicted = probability[:, j]
-        bins = np.searchsorted(np.quantile(predicted, cuts), predicted)
-        used = np.bincount(bins) > 0
-        count, hits, total = (np.bincount(bins, w)[used] for w in (None, codes == j, predicted))
-        columns = {"predicted": total / count, "observed": hits / count}
-        curves[classes[j]] = pd.DataFrame(
-            columns | _binomial_band(hits, count, level) | {"count": count}
-        )
-    return pd.concat(curves, names=["class", "bin"])
+    n_bins, first = _check_bins(n_bins, level), int(len(classes) == 2)
+    columns = probability.T[-1:] if first else probability.T
+    curves = [_curve(predicted, codes == j, n_bins) for j, predicted in enumerate(columns, first)]
+    count, hits, total = map(np.concatenate, zip(*curves, strict=True))
+    sizes = [len(curve[0]) for curve in curves]
+    levels: Any = [pd.Index(classes[first:]), pd.RangeIndex.from_range(range(max(sizes)))]
+    places: Any = np.nonzero(np.arange(max(sizes)) < np.array(sizes)[:, None])
+    index = pd.MultiIndex(levels, places, names=["class", "bin"], verify_integrity=False)
+    shares = {"predicted": total / count, "observed": hits / count}
+    return _tables.of(shares | _binomial_band(hits, count, level) | {"count": count}, index)
+
+
+def _curve(predicted: np.ndarray, occurred: np.ndarray, n_bins: int) -> tuple[np.ndarray, ...]:
+    """For each bin between quantiles that has rows: their count, hits and total probability."""
+    ordered = np.sort(predicted)
+    # A bin ends with the last value at or below a type-7 quantile.
+    tops = ordered[np.arange(1, n_bins + 1) * (len(ordered) - 1) // n_bins]
+    ends = np.zeros((2, n_bins + 1), np.int64)
+    ends[0, 1:] = ordered.searchsorted(tops, "right")
+    ends[1, 1:] = np.sort(predicted.compress(occurred)).searchsorted(tops, "right")
+    count, hits = ends[:, 1:] - ends[:, :-1]
+    used = count.nonzero()[0]
+    return count[used], hits[used], np.add.reduceat(ordered, ends[0, used])
 
 
 def _binomial_band(hits: np.ndarray, count: Any, level: float) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from covary import _checks, _plot
+from covary import _checks, _plot, _tables
 from covary._run import RandomState, seed_from
 from covary._scoring import Regressor
 from covary.assessment.data import Data
@@ -68,7 +68,7 @@ class ConformalRegressor(Regressor, MetaEstimatorMixin, BaseEstimator):
             model, data = self._fit_on_part(data)
         data = data.complete()
         errors = np.sort(np.abs(data.target - model.point(data)), axis=0)
-        table = pd.DataFrame(errors, columns=data.outcomes)
+        table = pd.DataFrame(errors, columns=_tables.labels(data.outcomes), copy=False)
         # A model that was fitted beforehand predicts the outcomes in its own order.
         known = [str(name) for name in getattr(model.core, "outcome_names_", ())]
         self.errors_ = table[known] if sorted(known) == sorted(data.outcomes) else table
@@ -80,8 +80,9 @@ class ConformalRegressor(Regressor, MetaEstimatorMixin, BaseEstimator):
         if held == len(data):
             raise ValueError(f"calibration leaves none of the {len(data)} sample(s) to fit to")
         seed = seed_for(seed_from(self.random_state))
-        rest, part = np.split(np.random.default_rng(seed).permutation(len(data)), [held])
-        return fit_copy(self.estimator, data.take(np.sort(part)), seed), data.take(rest)
+        order = np.random.default_rng(seed).permutation(len(data))
+        model = fit_copy(self.estimator, data.take(np.sort(order[held:])), seed)
+        return model, data.take(order[:held])
 
     @property
     def n_features_in_(self) -> int:

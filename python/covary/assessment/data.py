@@ -123,13 +123,16 @@ class Data:
 
     def take(self, rows: np.ndarray | slice) -> "Data":
         def part(value: Any) -> Any:
+            if type(value) is np.ndarray and value.flags.c_contiguous and type(rows) is np.ndarray:
+                # Several times as fast as indexing, for short rows.
+                return value.take(rows, axis=0)
             return None if value is None else getattr(value, "iloc", value)[rows]
 
         return dataclasses.replace(
             self,
             X=part(self.X),
             y=part(self.y),
-            target=self.target[rows],
+            target=part(self.target),
             given={name: part(value) for name, value in self.given.items()},
             weights=part(self.weights),
         )

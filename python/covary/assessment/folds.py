@@ -1,5 +1,6 @@
 """Refits on splits of the rows, and the standard errors that suit each kind of split."""
 
+import functools
 import math
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -123,7 +124,7 @@ class Folds:
         totals, counts = np.zeros((2, len(candidates), len(self.data)))
         for j, test, values in self.measure(candidates, measure, seed, n_jobs, progress):
             np.add.at(totals[j], test, values)
-            np.add.at(counts[j], test, 1)
+            np.add.at(counts[j], test, 1.0)
         return totals / np.where(counts > 0, counts, np.nan)
 
     def averager(self, tested: np.ndarray) -> "Averager":
@@ -159,7 +160,7 @@ class Averager:
     shares: np.ndarray
     clusters: np.ndarray
 
-    @property
+    @functools.cached_property
     def degrees(self) -> int:
         return int(np.count_nonzero(np.bincount(self.clusters, self.shares))) - 1
 

@@ -1,16 +1,18 @@
 """One way to fit and to question any estimator, of covary or of scikit-learn."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from covary import _checks
+from covary._input import read_labels, read_weights
 from covary.assessment.data import Data
 from covary.assessment.scores import positions
 
@@ -133,7 +135,7 @@ class Model:
         return self.call("log_likelihood", data, data.y, sample_weight=weights) * (data.weights > 0)
 
     def _by_outcome(self, values: np.ndarray, data: Data, n_leading: int) -> np.ndarray:
-        n_outcomes = int(np.prod(values.shape[n_leading + 1 :]))
+        n_outcomes = math.prod(values.shape[n_leading + 1 :])
         if n_outcomes != len(data.outcomes):
             raise ValueError(f"y has {len(data.outcomes)} outcomes, but the model has {n_outcomes}")
         if not np.isfinite(values).all():
@@ -152,6 +154,19 @@ class Model:
         full = np.zeros((*probability.shape[:-1], len(data.classes)))
         full[..., columns] = probability
         return full
+
+
+class PastClasses(ClassifierMixin, BaseEstimator):
+    """The forecast that ignores X: each class's share of the training rows."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "PastClasses":
+        self.classes_, codes = read_labels(y, "y")
+        totals = np.bincount(codes, read_weights(sample_weight, len(codes)))
+        self.shares_ = totals / totals.sum()
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return np.tile(self.shares_, (X.shape[0], 1))
 
 
 class PastOutcomes(RegressorMixin, BaseEstimator):

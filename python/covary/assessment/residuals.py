@@ -1,13 +1,14 @@
 """A check sheet for residuals: shape, autocorrelation, and correlation between outcomes."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, chdtrc, ndtri
+from scipy.special import betaincinv, chdtrc, ndtr, ndtri
 
-from covary import _checks, _plot
+from covary import _checks, _plot, _tables
 from covary._input import read_numbers
 from covary._posterior import tails
 from covary._result import TableResult
@@ -15,7 +16,7 @@ from covary.assessment.calibration import cdf_steps, randomised
 from covary.assessment.data import Data
 from covary.assessment.held_out import measured
 from covary.assessment.models import Model
-from covary.series.correlogram import Correlogram, correlogram, standardise
+from covary.series.correlogram import Correlogram, of_standardised, standardise
 
 _LEAST_ROWS = 8
 _LJUNG_BOX_LAGS = 10
@@ -121,20 +122,22 @@ def check_residuals(
     else:
         numbers, n_fitted = read_numbers(source, "residuals", missing=True), 0
         residuals = pd.DataFrame(numbers.values, columns=numbers.names, copy=True)
-    rows, qq, correlograms = {}, {}, {}
-    for name in residuals.columns:
-        values, where = residuals[name].to_numpy(), f"the residual of {name!r}"
-        if (count := np.count_nonzero(~np.isnan(values))) < _LEAST_ROWS:
+    rows, qq, correlograms = [], {}, {}
+    for name, values in zip(residuals.columns, residuals.to_numpy().T, strict=True):
+        where = f"the residual of {name!r}"
+        if (count := int(np.count_nonzero(~np.isnan(values)))) < _LEAST_ROWS:
             raise ValueError(f"{where} needs at least {_LEAST_ROWS} rows, but has {count}")
         standard, mean, unit = standardise(values, where)
         ordered = np.sort(standard)[:count]
-        correlograms[name], qq[name] = correlogram(standard, max_lag, level), _qq(ordered, level)
-        rows[name] = (
+        correlograms[name], acf = of_standardised(standard, max_lag, level)
+        qq[name] = _qq(ordered, level)
+        rows.append(
             {"n": count, "mean": mean, "sd": unit * np.sqrt(count / (count - 1))}
             | _shape(ordered)
-            | _memory(correlograms[name], n_fitted)
+            | _memory(acf, count, n_fitted)
         )
-    table = pd.DataFrame.from_dict(rows, orient="index")
+    columns = {key: np.array([row[key] for row in rows]) for key in rows[0]}
+    table = _tables.of(columns, residuals.columns.view())
     return ResidualCheck(table, residuals, qq, correlograms, residuals.corr())
 
 
@@ -150,26 +153,44 @@ def _errors_or_steps(model: Model, data: Data) -> np.ndarray:
     return data.target - model.point(data) if data.classes is None else cdf_steps(model, data)
 
 
-def _shape(values: np.ndarray) -> dict[str, float]:
-    from scipy import stats
-
+def _shape(standard: np.ndarray) -> dict[str, float]:
+    """Of values with mean 0 and mean square 1. scipy's tests take longer than the whole sheet."""
+    n, squares = len(standard), standard * standard
+    skew, kurtosis = float(squares @ standard) / n, float(squares @ squares) / n
     return {
-        "skew": stats.skew(values),
-        "skew_p": stats.skewtest(values).pvalue,
-        "kurtosis": stats.kurtosis(values),
-        "kurtosis_p": stats.kurtosistest(values).pvalue,
+        "skew": skew,
+        "skew_p": 2 * ndtr(-abs(_skew_score(skew, n))),
+        "kurtosis": kurtosis - 3,
+        "kurtosis_p": 2 * ndtr(-abs(_kurtosis_score(kurtosis, n))),
     }
 
 
-def _memory(found: Correlogram, n_fitted: int) -> dict[str, float]:
+def _skew_score(skew: float, n: int) -> float:
+    """Standard normal for a normal sample (D'Agostino 1970)."""
+    standard = skew * math.sqrt((n + 1) * (n + 3) / (6 * (n - 2)))
+    peak = 3 * (n * n + 27 * n - 70) * (n + 1) * (n + 3) / math.prod((n - 2, n + 5, n + 7, n + 9))
+    excess = math.sqrt(2 * (peak - 1)) - 2
+    return math.asinh(standard * math.sqrt(excess / 2)) / math.sqrt(math.log1p(excess) / 2)
+
+
+def _kurtosis_score(kurtosis: float, n: int) -> float:
+    """Standard normal for a normal sample (Anscombe and Glynn 1983)."""
+    variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) ** 2 * (n + 3) * (n + 5))
+    standard = (kurtosis - 3 * (n - 1) / (n + 1)) / math.sqrt(variance)
+    skew = 6 * (n * n - 5 * n + 2) / ((n + 7) * (n + 9))
+    skew *= math.sqrt(6 * (n + 3) * (n + 5) / (n * (n - 2) * (n - 3)))
+    dof = 6 + 8 / skew * (2 / skew + math.sqrt(1 + 4 / skew**2))
+    if (shifted := 1 + standard * math.sqrt(2 / (dof - 4))) <= 0:
+        # Flatter than the approximating law can be.
+        return -math.inf
+    return (1 - 2 / (9 * dof) - math.cbrt((1 - 2 / dof) / shifted)) / math.sqrt(2 / (9 * dof))
+
+
+def _memory(acf: np.ndarray, n: int, n_fitted: int) -> dict[str, float]:
     """Ljung and Box's test, less a degree of freedom for each coefficient that was fitted."""
-    n = found.n_observed
-    acf = found.acf.dropna().iloc[: n_fitted + min(_LJUNG_BOX_LAGS, n // 5)]
-    statistic = n * (n + 2) * (acf**2 / np.maximum(n - acf.index, 1)).sum()
-    return {
-        "lag1": found.acf.iloc[0],
-        "ljung_box_p": chdtrc(max(len(acf) - n_fitted, 1), statistic),
-    }
+    used = np.flatnonzero(~np.isnan(acf))[: n_fitted + min(_LJUNG_BOX_LAGS, n // 5)]
+    statistic = n * (n + 2) * (acf[used] ** 2 / np.maximum(n - 1 - used, 1)).sum()
+    return {"lag1": acf[0], "ljung_box_p": chdtrc(max(len(used) - n_fitted, 1), statistic)}
 
 
 def _qq(ordered: np.ndarray, level: float) -> pd.DataFrame:
@@ -179,8 +200,7 @@ def _qq(ordered: np.ndarray, level: float) -> pd.DataFrame:
     if n > _MOST_QQ_POINTS:
         half = np.geomspace(1, n / 2, _MOST_QQ_POINTS // 2).astype(int)
         ranks = np.unique([half, n + 1 - half])
-    lower, normal, upper = (
-        ndtri(betaincinv(ranks, n + 1 - ranks, p)) for p in sorted([0.5, *tails(level)])
-    )
+    lower, normal = (ndtri(betaincinv(ranks, n + 1 - ranks, p)) for p in (tails(level)[0], 0.5))
+    upper = -lower[::-1]
     columns = {"normal": normal, "observed": ordered[ranks - 1], "lower": lower, "upper": upper}
-    return pd.DataFrame(columns, pd.Index(ranks, name="rank"))
+    return _tables.of(columns, pd.Index(ranks, name="rank"))

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
-from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.dummy import DummyRegressor
 
 from covary import _checks
 from covary.assessment import scores
 from covary.assessment.data import Data
-from covary.assessment.models import Model, PastOutcomes
+from covary.assessment.models import Model, PastClasses, PastOutcomes
 
 # Takes (set, draw) weights that sum to 1 in each set, and gives each set's mean score.
 Reweighted = Callable[[np.ndarray], np.ndarray]
@@ -59,7 +59,7 @@ class PointRule(Rule):
         return lambda weights: self.loss(data.target, np.tensordot(weights, draws, 1)) @ data.shares
 
     def reference(self, data: Data) -> Any:
-        return DummyRegressor(strategy=self.centre) if data.classes is None else DummyClassifier()
+        return DummyRegressor(strategy=self.centre) if data.classes is None else PastClasses()
 
 
 class DensityRule(Rule):
@@ -156,8 +156,8 @@ def _users_loss(
 
 
 _FOR_CLASSES: dict[str, Rule] = {
-    "brier": PointRule("Brier score", scores.brier_losses),
-    "log": PointRule("log score", scores.log_losses),
+    "brier": PointRule("Brier score", functools.partial(scores.class_losses, "brier")),
+    "log": PointRule("log score", functools.partial(scores.class_losses, "log")),
     "decision": PointRule("error rate", scores.Decision().losses),
 }
 _FOR_NUMBERS: dict[str, Rule] = {

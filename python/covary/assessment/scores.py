@@ -8,9 +8,11 @@ import pandas as pd
 from scipy.spatial.distance import cdist, pdist
 
 from covary import _checks
-from covary._input import read_labels, read_numbers
+from covary._core import scores as kernel
+from covary._input import Numbers, read_labels, read_numbers, read_vector
+from covary._input.tables import surely_finite
 
-_LEAST_PROBABILITY = np.finfo(float).eps
+_BLOCK_CELLS = 2**16
 _BLOCK_PAIRS = 2**20
 
 
@@ -23,8 +25,7 @@ def brier_score(y: Any, probability: Any, *, classes: Any = None, average: bool 
         classes: The labels in the columns' order, as a model's ``classes_``. By default sorted.
         average: Give the mean; if False, each row's score.
     """
-    _, codes, matrix = read_probabilities(y, probability, classes)
-    return _averaged(brier_losses(codes, matrix), average)
+    return _class_score("brier", y, probability, classes, average)
 
 
 def log_score(y: Any, probability: Any, *, classes: Any = None, average: bool = True) -> Any:
@@ -32,8 +33,13 @@ def log_score(y: Any, probability: Any, *, classes: Any = None, average: bool = 
 
     As in scikit-learn, a probability counts as at least 2.2e-16, so a row scores at most 36.
     """
+    return _class_score("log", y, probability, classes, average)
+
+
+def _class_score(score: str, y: Any, probability: Any, classes: Any, average: bool) -> Any:
     _, codes, matrix = read_probabilities(y, probability, classes)
-    return _averaged(log_losses(codes, matrix), average)
+    losses, total = kernel.losses(score, codes, matrix)
+    return total / len(losses) if _checks.flag("average", average) else losses
 
 
 def decision_score(
@@ -58,9 +64,9 @@ def crps(y: Any, draws: Any, *, average: bool = True) -> Any:
         draws: Has y's shape after one axis of draws, or two (chain, draw).
         average: Give the mean; if False, a score for each cell of y.
     """
-    values, pooled = read_draws(y, draws)
-    losses = crps_losses(values, pooled)
-    return _averaged(losses[:, 0] if read_numbers(y, "y").is_vector else losses, average)
+    outcomes = read_numbers(y, "y")
+    losses = crps_losses(outcomes.values, _pooled(outcomes, draws))
+    return _averaged(losses[:, 0] if outcomes.is_vector else losses, average)
 
 
 def energy_score(y: Any, draws: Any, *, average: bool = True) -> Any:
@@ -119,42 +125,38 @@ class Decision:
 
     def losses(self, codes: np.ndarray, probability: np.ndarray) -> np.ndarray:
         """The cost of each row's decision; ``codes`` are the positions of the true classes."""
-        count = probability.shape[-1]
+        count = max(2, probability.shape[-1])
         costs = 1 - np.eye(count) if self.costs is None else self.costs
         if costs.shape != (count, count):
             raise ValueError(f"costs must be {count} by {count}, one for each pair of classes")
         if self.threshold is None:
+            if probability.shape[-1] == 1:
+                probability = np.concatenate([1 - probability, probability], axis=-1)
             return costs[codes, (probability @ costs).argmin(-1)]
         if count != 2:
             raise ValueError(f"threshold needs two classes, but there are {count}")
-        return costs.ravel().take(2 * codes + (probability[..., 1] > self.threshold))
+        return costs.ravel().take(2 * codes + (probability[..., -1] > self.threshold))
 
 
-def brier_losses(codes: np.ndarray, probability: np.ndarray) -> np.ndarray:
-    """``probability`` is (..., row, class), here and in the other class scores."""
-    if (count := probability.shape[-1]) == 2:
-        return (probability[..., 1] - codes) ** 2
-    return ((probability - (codes[:, None] == np.arange(count))) ** 2).sum(-1)
-
-
-def log_losses(codes: np.ndarray, probability: np.ndarray) -> np.ndarray:
-    if probability.shape[-1] == 2:
-        given = probability[..., 1] * codes
-        given += probability[..., 0] * (1 - codes)
-    else:
-        given = probability[..., np.arange(len(codes)), codes]
-    return np.negative(
-        np.log(np.maximum(given, _LEAST_PROBABILITY, out=given), out=given), out=given
-    )
+def class_losses(score: str, codes: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    """The "brier" or "log" losses of probabilities that are (..., row, class)."""
+    rows = np.require(probability.reshape(-1, probability.shape[-1]), float, ["C", "A"])
+    losses, _ = kernel.losses(score, np.ascontiguousarray(codes, np.int64), rows)
+    return losses.reshape(probability.shape[:-1])
 
 
 def crps_losses(y: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """``draws`` is (draw, row, outcome), here and in the other scores of draws."""
-    count = len(draws)
-    errors = np.subtract(np.moveaxis(draws, 0, -1), y[..., None], order="C")
-    errors.sort()
-    apart = errors @ ((2 * np.arange(count) + 1 - count) / count**2)
-    return np.abs(errors, out=errors).mean(-1) - apart
+    count, losses = len(draws), np.empty(y.shape)
+    weights = np.arange(1 - count, count, 2) / count**2
+    size = max(8, _BLOCK_CELLS // (count * y.shape[1]))
+    for start in range(0, len(y), size):
+        rows = slice(start, start + size)
+        errors = (draws[:, rows] - y[rows]).reshape(count, -1).T.copy()
+        errors.sort()
+        apart = errors @ weights
+        losses[rows].flat[:] = np.einsum("ij->i", np.abs(errors, out=errors)) / count - apart
+    return losses
 
 
 def variogram_losses(y: np.ndarray, draws: np.ndarray, power: float = 0.5) -> np.ndarray:
@@ -181,34 +183,37 @@ def euclidean(differences: np.ndarray) -> np.ndarray:
 def read_probabilities(
     y: Any, probability: Any, classes: Any
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The classes, each row's number among them, and the probabilities as (row, class)."""
+    """The classes, each row's number among them, and the probabilities as (row, class).
+
+    A lone column is the probability of the second of two classes.
+    """
     labels, codes = read_labels(y, "y")
     if not len(codes):
         raise ValueError("y has no rows")
-    given = np.full(len(codes), probability) if np.isscalar(probability) else probability
-    matrix = read_numbers(given, "probability", len(codes)).values
-    if is_lone := matrix.shape[1] == 1:
-        second, matrix = matrix[:, 0], np.empty((len(codes), 2), order="F")
-        matrix[:, 1] = second
-        np.subtract(1, second, out=matrix[:, 0])
-    if matrix.min() < -1e-9 or not (is_lone or np.abs(matrix.sum(1) - 1).max() <= 1e-3):
-        row = np.argmax((matrix < -1e-9).any(1) | (np.abs(matrix.sum(1) - 1) > 1e-3))
+    if type(probability) is np.ndarray and probability.ndim == 1 and not probability.dtype.names:
+        matrix = read_vector(probability, "probability", len(codes))[:, None]
+    else:
+        given = np.full(len(codes), probability) if np.isscalar(probability) else probability
+        matrix = read_numbers(given, "probability", len(codes)).values
+    if (row := kernel.first_improper(matrix)) is not None:
         raise ValueError(f"probability must lie in [0, 1] and sum to 1, but does not in row {row}")
-    classes = _implied_classes(labels, matrix.shape[1]) if classes is None else np.asarray(classes)
-    if classes.shape != matrix.shape[1:]:
-        raise ValueError(f"classes must name each of the {matrix.shape[1]} columns of probability")
-    places = positions(labels, classes, "classes")
-    return classes, codes if places.tolist() == list(range(len(places))) else places[codes], matrix
+    count = max(2, matrix.shape[1])
+    if classes is None and len(labels) == count and _is_sorted(labels):
+        return labels, codes, matrix
+    classes = _implied_classes(labels, count) if classes is None else np.asarray(classes)
+    if classes.shape != (count,):
+        raise ValueError(f"classes must name each of the {count} columns of probability")
+    return classes, positions(labels, classes, "classes")[codes], matrix
+
+
+def _is_sorted(labels: np.ndarray) -> bool:
+    if labels.dtype.kind in "biuf":
+        return bool((listed := labels.tolist()) == sorted(listed))
+    return pd.Index(labels).is_monotonic_increasing
 
 
 def _implied_classes(labels: np.ndarray, count: int) -> np.ndarray:
-    is_plain = labels.dtype.kind in "biuf"
-    is_sorted = (
-        (labels[1:] > labels[:-1]).all() if is_plain else pd.Index(labels).is_monotonic_increasing
-    )
-    if len(labels) == count and is_sorted:
-        return labels
-    if is_plain and len(labels) < count and np.isin(labels, range(count)).all():
+    if labels.dtype.kind in "biuf" and len(labels) < count and np.isin(labels, range(count)).all():
         return np.arange(count)
     raise ValueError(
         f"y has the labels {labels[:6].tolist()} and probability {count} classes: "
@@ -226,18 +231,22 @@ def positions(labels: np.ndarray, classes: np.ndarray, owner: str) -> np.ndarray
 
 def read_draws(y: Any, draws: Any) -> tuple[np.ndarray, np.ndarray]:
     """y as (row, outcome), and its draws as (draw, row, outcome)."""
-    outcomes, array = read_numbers(y, "y"), np.asarray(draws, dtype=float)
-    values = outcomes.values
+    outcomes = read_numbers(y, "y")
+    return outcomes.values, _pooled(outcomes, draws)
+
+
+def _pooled(outcomes: Numbers, draws: Any) -> np.ndarray:
+    values, array = outcomes.values, np.asarray(draws, dtype=float)
     shape = values.shape[:1] if outcomes.is_vector else values.shape
     lead = array.ndim - len(shape)
     if lead not in (1, 2) or array.shape[lead:] != shape or not array.size:
         raise ValueError(
             f"draws must have y's shape {shape} after one or two axes of draws, not {array.shape}"
         )
-    if not np.isfinite(array).all():
+    if not surely_finite(array):
         raise ValueError("draws contains NaN or infinity")
-    return values, array.reshape(-1, *values.shape)
+    return array.reshape(-1, *values.shape)
 
 
 def _averaged(losses: np.ndarray, average: bool) -> Any:
-    return float(losses.mean()) if _checks.flag("average", average) else losses
+    return float(losses.sum()) / losses.size if _checks.flag("average", average) else losses

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from covary import _plot
+from covary import _plot, _tables
 from covary._result import TableResult
 from covary._run import RandomState, seed_from
 from covary.assessment.data import Data
@@ -131,10 +131,11 @@ def skill(
         estimates["skill"] = _density_skill(*estimates["difference"])
     else:
         estimates["skill"] = _ratio_skill(mine, theirs, averager)
-    table = pd.DataFrame(estimates.values(), list(estimates), ["estimate", "se"])
-    half = averager.quantile * table["se"]
-    table = table.assign(lower=table["estimate"] - half, upper=table["estimate"] + half)
-    each = pd.DataFrame({"model": mine, "reference": theirs}, data.index[tested])
+    estimate, se = np.array(list(estimates.values())).T
+    half = averager.quantile * se
+    columns = {"estimate": estimate, "se": se, "lower": estimate - half, "upper": estimate + half}
+    table = _tables.of(columns, _tables.labels(list(estimates)))
+    each = _tables.of({"model": mine, "reference": theirs}, data.index[tested])
     return Skill(table, each, rule.name, folds.description)
 
 

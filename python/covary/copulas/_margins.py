@@ -239,4 +239,4 @@ def with_margins(
     for column, (j, margin) in zip(u.T, chosen.items(), strict=True):
         present = ~np.isnan(column)
         column[present] = Margin.of(margin, f"the margin of {names[j]!r}").ppf(column[present])
-    return with_columns(data, dict(zip(chosen, u.T, strict=True)))
+    return with_columns(data, zip(chosen, u.T, strict=True))

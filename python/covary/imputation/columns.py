@@ -63,14 +63,15 @@ class Columns:
             if kind == "number":
                 raise
             return str(error)
-        observed = values[~np.isnan(values)]
+        values = values.copy()
+        observed = values.compress(~np.isnan(values))
         _check(observed, len(values), where)
         is_flag = kind == "number" and pd.api.types.infer_dtype(series) == "boolean"
         is_rankable = is_flag or kind == "ordered" or (levels is not None and len(levels) <= 2)
         if not by_rank and len(observed) < len(values) and _exceeds_floats(series, observed):
             return f'{where} holds integers too large for floats: use method="copula"'
         if (kind == "number" and not is_flag) or (by_rank and is_rankable):
-            (self.modelled if np.ptp(observed) > 0 else self.constant)[j] = values.copy()
+            (self.modelled if np.ptp(observed) > 0 else self.constant)[j] = values
         elif len(observed) < len(values):
             able = 'only method="copula" fills' if is_rankable else "neither method fills"
             return f"{where} has missing cells, but is of a kind that {able}"
@@ -94,15 +95,30 @@ class Columns:
         values = np.empty((len(parts[0]), len(parts)), order="F")
         centre, scale = np.empty((2, len(parts)))
         for j, column in enumerate(parts):
-            observed = column[~np.isnan(column)]
-            centre[j], reach = observed.mean(), np.ptp(observed)
-            scale[j] = reach * ((observed - centre[j]) / reach).std()
-            values[:, j] = (column - centre[j]) / scale[j]
+            centre[j], scale[j] = _standardise(column, values[:, j])
         return values, centre, scale
+
+    def ranked(self) -> np.ndarray:
+        """The modelled columns as they are, and then the indicators, standardised."""
+        parts = [*self.modelled.values(), *self.indicators]
+        values = np.array(parts).T
+        for j in range(len(self.modelled), len(parts)):
+            _standardise(parts[j], values[:, j])
+        return values
+
+
+def _standardise(column: np.ndarray, out: np.ndarray) -> tuple[float, float]:
+    observed = column.compress(~np.isnan(column))
+    centre, reach = observed.mean(), np.ptp(observed)
+    observed -= centre
+    observed /= reach
+    scale = reach * math.sqrt(np.square(observed, out=observed).mean())
+    np.divide(np.subtract(column, centre, out=out), scale, out=out)
+    return centre, scale
 
 
 def _exceeds_floats(series: pd.Series, observed: np.ndarray) -> bool:
-    return np.abs(observed).max() >= 2**53 and pd.api.types.infer_dtype(series) == "integer"
+    return pd.api.types.infer_dtype(series) == "integer" and np.abs(observed).max() >= 2**53
 
 
 def _check(observed: np.ndarray, n_rows: int, where: str) -> None:

@@ -1,6 +1,6 @@
 """The two imputation models: each samples its posterior, and fills cells from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import narwhals as nw
@@ -74,25 +74,25 @@ class NormalModel:
         cells = gibbs.normal_cells(self.job, np.asfortranarray(values), draws.T, seed)
         column = np.flatnonzero(np.isnan(values)) % values.shape[1]
         cells = cells.reshape(len(draws), len(column))
-        return cells * self.scale[column] + self.centre[column], column
+        cells *= self.scale[column]
+        cells += self.centre[column]
+        return cells, column
 
     def completed(self, table: Any, frame: pd.DataFrame, draws: Sequence[int]) -> list[Any]:
         drawn, column = self._cells(self.values, self.draws[list(draws)], 0)
         owners = [np.flatnonzero(column == k) for k in range(len(self.columns.modelled))]
-        constant = {
-            j: np.full(len(values), np.nanmax(values))
-            for j, values in self.columns.constant.items()
-            if np.isnan(values).any()
-        }
-        tables = []
-        for cells in drawn:
-            filled = {j: values.copy() for j, values in constant.items()}
+
+        def filled(cells: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+            for j, values in self.columns.constant.items():
+                if np.isnan(values).any():
+                    yield j, np.full(len(values), np.nanmax(values))
             for (j, values), own in zip(self.columns.modelled.items(), owners, strict=True):
                 if len(own):
-                    filled[j] = values.copy()
-                    filled[j][np.isnan(values)] = cells[own]
-            tables.append(with_columns(table, filled))
-        return tables
+                    whole = values.copy()
+                    whole[np.flatnonzero(np.isnan(values))] = cells[own]
+                    yield j, whole
+
+        return [with_columns(table, filled(cells)) for cells in drawn]
 
     def summaries(self, frame: pd.DataFrame, ends: list[float]) -> dict[int, list[Any]]:
         """For each modelled column, its missing cells' estimates, lower ends and upper ends."""
@@ -112,9 +112,7 @@ class CopulaModel:
 
     def __init__(self, columns: Columns, chains: Chains) -> None:
         self.columns = columns
-        values = columns.standardised()[0]
-        for k, column in enumerate(columns.modelled.values()):
-            values[:, k] = column
+        values = columns.ranked()
         dim, counts = values.shape[1], np.isnan(values).sum(0)[: len(columns.modelled)]
         size = dim * dim + counts.sum()
         _checks.fits_in_memory("the draws", 2, chains.n_chains, chains.n_draws, size, itemsize=4)
@@ -134,17 +132,20 @@ class CopulaModel:
         return found
 
     def completed(self, table: Any, frame: pd.DataFrame, draws: Sequence[int]) -> list[Any]:
-        levels, tables = self._levels(), []
-        for draw in draws:
-            sources = {}
+        levels = self._levels()
+
+        def sources(draw: int) -> Iterator[tuple[int, np.ndarray]]:
             for j, values in (self.columns.modelled | self.columns.constant).items():
                 if (missing := np.isnan(values)).any():
-                    sources[j] = np.where(missing, np.argmin(missing), np.arange(len(values)))
-                    if j in levels:
-                        donors, drawn = levels[j]
-                        sources[j][missing] = donors[drawn[draw].astype(int)]
-            tables.append(_with_copies(table, frame, sources))
-        return tables
+                    rows = np.arange(len(values))
+                    rows[np.flatnonzero(missing)] = (
+                        levels[j][0][levels[j][1][draw].astype(int)]
+                        if j in levels
+                        else np.argmin(missing)
+                    )
+                    yield j, rows
+
+        return [_with_copies(table, frame, sources(draw)) for draw in draws]
 
     def summaries(self, frame: pd.DataFrame, ends: list[float]) -> dict[int, list[Any]]:
         """For each modelled column, its missing cells' medians, lower ends and upper ends."""
@@ -170,12 +171,11 @@ def _nth(draws: np.ndarray, ranks: np.ndarray) -> np.ndarray:
     return np.concatenate(picked).T.astype(int)
 
 
-def _with_copies(table: Any, frame: pd.DataFrame, sources: dict[int, np.ndarray]) -> Any:
+def _with_copies(table: Any, frame: pd.DataFrame, sources: Iterator[tuple[int, np.ndarray]]) -> Any:
     """The table with some columns' cells taken from other rows, which keeps the columns' types."""
     wrapped = nw.from_native(table, pass_through=True)
     if isinstance(table, pd.DataFrame) or not isinstance(wrapped, nw.DataFrame | nw.LazyFrame):
-        copies: dict[int, Any] = {j: frame.iloc[:, j].array[rows] for j, rows in sources.items()}
-        return with_columns(table, copies)
+        return with_columns(table, ((j, frame.iloc[:, j].array[rows]) for j, rows in sources))
     eager = wrapped.lazy().collect() if isinstance(wrapped, nw.LazyFrame) else wrapped
-    filled = eager.with_columns(eager[eager.columns[j]][rows] for j, rows in sources.items())
+    filled = eager.with_columns(eager[eager.columns[j]][rows] for j, rows in sources)
     return (filled.lazy() if isinstance(wrapped, nw.LazyFrame) else filled).to_native()

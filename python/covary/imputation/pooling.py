@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from covary import _checks
+from covary import _checks, _tables
 from covary._input import read_numbers
 from covary._posterior import tails
 
@@ -50,7 +50,7 @@ def pool(
         "p_value": 2 * special.stdtr(dof, -np.abs(estimate) / error),
         "missing_information": share + (1 - share) * 2 / (dof + 3),
     }
-    return pd.DataFrame(columns, index=points.names)
+    return _tables.of(columns, _tables.labels(points.names))
 
 
 def pool_results(results: list[Any], level: float) -> pd.DataFrame:

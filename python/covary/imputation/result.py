@@ -9,7 +9,7 @@ import pandas as pd
 
 from covary import _arviz, _checks, _plot
 from covary._input import as_frame, with_columns
-from covary._input.tables import open_table
+from covary._input.tables import is_float_matrix, open_table
 from covary._posterior import Draws, summarise, tails
 from covary._result import TableResult
 from covary._run import Chains, RandomState
@@ -67,8 +67,11 @@ def impute(
         progress=progress,
     )
     chains = Chains.of(settings)
-    fitted, frame = model(parts, chains), as_frame(table, "table")[0]
-    return Imputation(method, with_columns(table, {}), frame.copy(), names, fitted, chains.n_chains)
+    fitted, data = model(parts, chains), with_columns(table, [])
+    # A matrix's frame can share the memory of its copy.
+    is_matrix = is_float_matrix(table)
+    frame = as_frame(data, "table")[0] if is_matrix else as_frame(table, "table")[0].copy()
+    return Imputation(method, data, frame, names, fitted, chains.n_chains)
 
 
 class Imputation(TableResult):

@@ -56,8 +56,8 @@ def side_by_side(*parts: Part, weights: np.ndarray | None = None) -> np.ndarray:
 
 def cross_products(*parts: Part, weights: np.ndarray | None) -> np.ndarray:
     """A'WA, where A is the parts side by side."""
-    _checks.fits_in_memory("the cross-products", 4, _width(parts) ** 2)
-    products = np.zeros((_width(parts),) * 2)
+    _checks.fits_in_memory("the cross-products", 4, (width := _width(parts)) ** 2)
+    products = np.zeros((width, width))
     for _, block in _blocks(parts, weights):
         block = np.asfortranarray(block)
         products += block.T @ block
@@ -81,7 +81,7 @@ def _root(products: np.ndarray) -> np.ndarray:
     """R with R'R = ``products``, without the directions that are rounding error."""
     with contextlib.suppress(np.linalg.LinAlgError):
         root = interruptibly(np.linalg.cholesky, products).T
-        if root.diagonal().min() > 1e-4 * root.diagonal().max():
+        if min(diagonal := root.diagonal().tolist()) > 1e-4 * max(diagonal):
             return root
     values, vectors = interruptibly(np.linalg.eigh, products)
     real = values >= 1e-15 * values[-1]
@@ -91,22 +91,38 @@ def _root(products: np.ndarray) -> np.ndarray:
 def decompose(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """U, d and V with ``matrix`` = U diag(d) V', without the directions that are rounding error."""
     if (found := _well_conditioned(matrix)) is None:
-        left, singular, right = interruptibly(np.linalg.svd, matrix, full_matrices=False)
-        real = singular > 1e-14 * singular.max(initial=0.0)
-        found = left[:, real], singular[real], right[real].T
-    signs = orientation(found[2])
-    return found[0] * signs, found[1], found[2] * signs
+        return _by_svd(matrix)
+    singular, right = found
+    return interruptibly(np.dot, matrix, b=right) / singular, singular, right
 
 
-def _well_conditioned(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-    """A large, tall matrix's decomposition in a third of the time, if that loses few digits."""
+def project(matrix: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, ...]:
+    """As `decompose`, with U'``target`` in place of U; then the part of ``target`` outside U."""
+    if (found := _well_conditioned(matrix)) is None:
+        left, singular, right = _by_svd(matrix)
+        inside = left @ (projected := left.T @ target)
+    else:
+        singular, right = found
+        projected = right.T @ (matrix.T @ target) / singular[:, None]
+        inside = matrix @ (right @ (projected / singular[:, None]))
+    signs = orientation(right)
+    return projected * signs[:, None], singular, right * signs, target - inside
+
+
+def _by_svd(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    left, singular, right = interruptibly(np.linalg.svd, matrix, full_matrices=False)
+    rank = np.count_nonzero(singular > 1e-14 * singular[:1])
+    return left[:, :rank], singular[:rank], right[:rank].T
+
+
+def _well_conditioned(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """A large, tall matrix's d and V in a third of the time, if that loses few digits."""
     if not len(matrix) >= matrix.shape[1] >= _LARGE:
         return None
     values, vectors = interruptibly(np.linalg.eigh, cross_products(matrix, weights=None))
     if not values[0] > 1e-6 * values[-1]:
         return None
-    singular, right = np.sqrt(values[::-1]), vectors[:, ::-1].copy()
-    return interruptibly(np.dot, matrix, b=right) / singular, singular, right
+    return np.sqrt(values[::-1]), vectors[:, ::-1].copy()
 
 
 def orientation(basis: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from covary.linear.algebra import (
     cross_products,
     decompose,
     orientation,
+    row_slices,
     sample,
 )
 
@@ -53,7 +54,7 @@ def sample_binomial(chains: Chains, x: np.ndarray, scale: np.ndarray, counts: Co
     check_memory(chains, x.shape[1])
     informed = decompose(compress(x, weights=None)[0] * scale)[2]
     is_full = informed.shape[1] == x.shape[1]
-    basis = np.eye(x.shape[1]) if is_full else informed
+    basis = np.eye(x.shape[1]) if is_full else informed * orientation(informed)
     reduced = np.multiply(x, scale, out=x) if is_full else x @ (scale[:, None] * basis)
     mode, curvature = _laplace(reduced, counts)
 
@@ -61,7 +62,10 @@ def sample_binomial(chains: Chains, x: np.ndarray, scale: np.ndarray, counts: Co
     precision, axes = precision.clip(1.0), axes * orientation(basis @ axes)
     spread = axes / np.sqrt(precision)
     offset = counts.offset + reduced @ mode
-    rows = ((spread.T @ reduced.T).T, offset, counts.successes, counts.failures)
+    reduced = np.asfortranarray(reduced)
+    for block in row_slices(*reduced.shape):
+        reduced[block] = (spread.T @ reduced[block].T).T
+    rows = (reduced, offset, counts.successes, counts.failures)
     prior = ((-np.sqrt(precision) * (mode @ axes)).tolist(), (1 / precision).tolist())
     draws = sample(chains, gibbs.logistic, rows, prior) @ (basis @ spread).T + basis @ mode
     if not is_full:

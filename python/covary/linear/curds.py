@@ -51,7 +51,7 @@ class CurdsAndWheyRegressor(Regressor, LinearModel):
                 "use SpikeSlabRegressor or BayesianLinearRegression"
             )
         of_x, correlations, of_y = np.linalg.svd(x_left.T @ y_left, full_matrices=False)
-        correlations = correlations.clip(0, 1)
+        correlations = np.minimum(correlations, 1)
         shrinkage = _shrinkage(correlations**2, rank / n_rows)
         canonical = (of_x * (correlations * shrinkage)) @ of_y
         slopes = (x_right / x_singular) @ canonical @ (y_right * y_singular).T
@@ -84,8 +84,8 @@ class CurdsAndWheyRegressor(Regressor, LinearModel):
 def _well_determined(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The decomposition, without the directions that cross-products cannot tell from zero."""
     left, singular, right = decompose(matrix)
-    real = singular > 1e-6 * singular.max(initial=0.0)
-    return left[:, real], singular[real], right[:, real]
+    rank = np.count_nonzero(singular > 1e-6 * singular[:1])
+    return left[:, :rank], singular[:rank], right[:, :rank]
 
 
 def _shrinkage(squared: np.ndarray, ratio: float) -> np.ndarray:

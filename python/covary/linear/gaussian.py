@@ -8,7 +8,7 @@ import numpy as np
 
 from covary._core import gibbs
 from covary._run import Chains
-from covary.linear.algebra import balanced_normals, check_memory, decompose, row_slices, sample
+from covary.linear.algebra import balanced_normals, check_memory, project, row_slices, sample
 
 # Separate predictors need a Cholesky factorisation of this order in every sweep.
 _MOST_SEPARATE = 1500
@@ -20,9 +20,7 @@ def sample_shared(
     """Every outcome has all the predictors. A lone error's sd is exponential with that rate."""
     n_outcomes = y.shape[1]
     check_memory(chains, n_outcomes * (x.shape[1] + n_outcomes))
-    left, singular, right = decompose(x)
-    projected = left.T @ y
-    outside = y - left @ projected
+    projected, singular, right, outside = project(x, y)
     spectrum = (singular, projected, outside.T @ outside, float(n_rows))
     if n_outcomes == 1:
         covariance = sample(chains, gibbs.error_variance, spectrum, sigma_rate)
@@ -45,7 +43,7 @@ def _coefficients(
         prior = (flat if is_full else flat @ right).reshape(len(draws[rows]), n_outcomes, len(d))
         moved = _posterior(covariance[rows], d, projected.T, prior)
         if is_full:
-            flat[:] = moved.reshape(flat.shape) @ right.T
+            np.matmul(moved.reshape(flat.shape), right.T, out=flat)
         else:
             flat += (moved - prior).reshape(len(flat), len(d)) @ right.T
     return draws
@@ -57,8 +55,11 @@ def _posterior(
     """From (draw, outcome, direction) standard normals, along directions of strengths ``d``."""
 
     def independent(variance: np.ndarray, target: np.ndarray, start: np.ndarray) -> np.ndarray:
-        precision = 1 / (variance + d * d)
-        return target * d * precision + np.sqrt(variance * precision) * start
+        root = variance + d * d
+        np.sqrt(root, out=root)
+        moved = start * np.sqrt(variance)
+        moved += target * d / root
+        return np.divide(moved, root, out=moved)
 
     if covariance.shape[-1] == 1:
         return independent(covariance, projected, prior)

@@ -109,8 +109,7 @@ class ARFit(TableResult):
 
     def forecast(self, steps: int = 1, level: float = 0.95) -> Forecast:
         """The next ``steps`` values, taking the fitted parameters as known."""
-        history = pd.Series(self.values, self.times, name=self.name, copy=False)
-        return self.process._forecast(history, steps, level)
+        return self.process._forecast((self.values, self.times, self.name), steps, level)
 
     def simulate(
         self, n: int | None = None, n_paths: int | None = None, random_state: RandomState = None

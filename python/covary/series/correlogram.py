@@ -70,14 +70,21 @@ def correlogram(y: Any, max_lag: int | None = None, level: float = 0.95) -> Corr
     """
     values, _ = read_series(y)
     standard, _, _ = standardise(values, "y")
-    most = min(len(values) - 1, _MOST_LAGS)
+    return of_standardised(standard, max_lag, level)[0]
+
+
+def of_standardised(
+    standard: np.ndarray, max_lag: int | None, level: float
+) -> tuple[Correlogram, np.ndarray]:
+    """The correlogram, and its ACF as an array."""
+    most = min(len(standard) - 1, _MOST_LAGS)
     if max_lag is None:
-        max_lag = min(int(10 * math.log10(len(values))), most)
+        max_lag = min(int(10 * math.log10(len(standard))), most)
     acf = autocorrelations(standard, _checks.integer("max_lag", max_lag, 1, most))
     both = np.column_stack([acf[1:], kernel.partials(acf.tolist())])
-    table = pd.DataFrame(both, pd.RangeIndex(1, len(acf), name="lag"), _COLUMNS.copy())
-    count = np.count_nonzero(~np.isnan(values))
-    return Correlogram(table, float(ndtri(tails(level)[1])) / math.sqrt(count), int(count))
+    table = pd.DataFrame(both, pd.RangeIndex(1, len(acf), name="lag"), _COLUMNS.view(), copy=False)
+    count = int(np.count_nonzero(~np.isnan(standard)))
+    return Correlogram(table, float(ndtri(tails(level)[1])) / math.sqrt(count), count), acf[1:]
 
 
 def standardise(

@@ -1,5 +1,6 @@
 """A stationary autoregression with known parameters."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,10 @@ from covary.series.timeline import following, name_of, plottable, read_series
 
 MOST_ORDER = 100
 _FORECAST_COLUMNS = pd.Index(["mean", "se", "lower", "upper"])
+_JOB = Job()
+
+# A series' values, times and name.
+Past = tuple[np.ndarray, pd.Index, Any]
 
 
 class ARProcess:
@@ -70,11 +75,9 @@ class ARProcess:
 
         ``observation_variance``, one number or one for each point, adds independent noise.
         """
-        errors, variances = self._surprises(read_series(y)[0], observation_variance)
-        terms = np.log(variances) + errors * errors / variances
-        if math.isnan(total := terms.sum()):
-            total = (terms := terms[~np.isnan(terms)]).sum()
-        return -0.5 * float(total + len(terms) * math.log(2 * math.pi))
+        values = read_series(y)[0]
+        noise, partials = read_noise(observation_variance, values), self.partials.tolist()
+        return kernel.log_density(_JOB, values - self.mean, noise, partials, self.marginal_variance)
 
     def whiten(self, y: Any, observation_variance: Any = 0.0) -> pd.Series:
         """Each point's one-step error over its standard deviation, and NaN at gaps.
@@ -86,23 +89,21 @@ class ARProcess:
         return pd.Series(white, index, name="whitened", copy=False)
 
     def _whitened(self, values: np.ndarray, noise: Any = 0.0) -> np.ndarray:
-        errors, variances = self._surprises(values, noise)
+        errors = values - self.mean
+        means, variances = self.one_step(errors[:, None], read_noise(noise, values))
+        errors -= means[:, 0]
         return np.divide(errors, np.sqrt(variances, out=variances), out=errors)
 
     def forecast(self, y: Any, steps: int, level: float = 0.95) -> "Forecast":
         """The distribution of the ``steps`` values that follow ``y``."""
-        return self._forecast(pd.Series(*read_series(y), name=name_of(y)), steps, level)
+        values, times = read_series(y)
+        return self._forecast((values.copy(), times, name_of(y)), steps, level)
 
-    def _forecast(self, history: pd.Series, steps: int, level: float) -> "Forecast":
-        steps, values = _checks.integer("steps", steps, 1), history.to_numpy()
+    def _forecast(self, past: Past, steps: int, level: float) -> "Forecast":
+        steps, reach = _checks.integer("steps", steps, 1), ndtri(tails(level)[1])
         _checks.fits_in_memory("the forecast", steps, 10)
-        # Without a gap among them, the latest values say all that the series can.
-        latest = values[-len(self.partials) - 1 :]
-        known = values if np.isnan(latest).any() else latest
-        extended = np.concatenate([known - self.mean, np.full(steps, np.nan)])
-        means, variances = self.one_step(extended[:, None], np.zeros(1))
-        mean, sd = self.mean + means[-steps:, 0], np.sqrt(variances[-steps:])
-        return Forecast.of(history, mean, sd, ndtri(tails(level)[1]), level)
+        process = self.partials.tolist(), self.marginal_variance, self.mean
+        return Forecast.of(past, kernel.forecast(_JOB, past[0], process, steps, reach), level)
 
     def simulate(
         self, n: int, n_paths: int | None = None, random_state: RandomState = None
@@ -112,7 +113,7 @@ class ARProcess:
         shape = count, _checks.integer("n", n)
         _checks.fits_in_memory("the paths", *shape)
         paths, seed = np.empty(shape), seed_from(random_state)
-        kernel.simulate(Job(), paths, self.partials.tolist(), self.marginal_variance, seed)
+        kernel.simulate(_JOB, paths, self.partials.tolist(), self.marginal_variance, seed)
         paths += self.mean
         return paths[0] if n_paths is None else paths
 
@@ -123,19 +124,14 @@ class ARProcess:
         """
         unit = self.marginal_variance
         columns = np.asfortranarray(columns)
-        means, variances = kernel.predict(Job(), columns, noise / unit, self.partials.tolist(), 1.0)
+        means, variances = kernel.predict(_JOB, columns, noise / unit, self.partials.tolist(), 1.0)
         return means.T, variances * unit
-
-    def _surprises(self, values: np.ndarray, noise: Any) -> tuple[np.ndarray, np.ndarray]:
-        centred = values - self.mean
-        means, variances = self.one_step(centred[:, None], read_noise(noise, values))
-        return centred - means[:, 0], variances
 
 
 def read_noise(data: Any, series: np.ndarray) -> np.ndarray:
     """Observation variances: one, or one a point. One missing at a gap becomes the median."""
     name = "observation_variance"
-    if np.ndim(data) == 0:
+    if isinstance(data, float) or np.ndim(data) == 0:
         return np.array([_checks.number(name, np.asarray(data).item(), 0, math.inf, "[)")])
     noise = read_vector(data, name, len(series), missing=True)
     unknown, gaps = np.isnan(noise), np.isnan(series)
@@ -161,24 +157,23 @@ class Forecast(TableResult):
 
     Attributes:
         table: For each time ahead, the ``mean``, its ``se``, ``lower`` and ``upper``.
-        history: The series so far.
         level: The probability inside each interval.
     """
 
     table: pd.DataFrame
-    history: pd.Series
+    _past: Past
     level: float
 
     @classmethod
-    def of(
-        cls, history: pd.Series, mean: np.ndarray, sd: np.ndarray, quantile: Any, level: float
-    ) -> "Forecast":
-        half = quantile * sd
-        rows, times = (
-            np.array([mean, sd, mean - half, mean + half]).T,
-            following(history.index, len(mean)),
-        )
-        return cls(pd.DataFrame(rows, times, _FORECAST_COLUMNS.copy(), copy=False), history, level)
+    def of(cls, past: Past, rows: np.ndarray, level: float) -> "Forecast":
+        times = following(past[1], len(rows))
+        return cls(pd.DataFrame(rows, times, _FORECAST_COLUMNS.view(), copy=False), past, level)
+
+    @functools.cached_property
+    def history(self) -> pd.Series:
+        """The series so far."""
+        values, times, name = self._past
+        return pd.Series(values, times, name=name)
 
     def _heading(self) -> str:
         return f"Forecast with {100 * self.level:g}% intervals"

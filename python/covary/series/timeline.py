@@ -12,8 +12,8 @@ from covary._input import read_vector
 def read_series(data: Any, name: str = "y") -> tuple[np.ndarray, pd.Index]:
     """The values, with NaN at each gap, and their times: a pandas index, or else positions."""
     values = read_vector(data, name, missing=True)
-    if not isinstance(data, pd.Series | pd.DataFrame):
-        return values, pd.RangeIndex(len(values))
+    if not isinstance(data, (pd.Series, pd.DataFrame)):
+        return values, pd.RangeIndex.from_range(range(len(values)))
     index = data.index
     if index.inferred_type == "date":
         index = pd.DatetimeIndex(index)
@@ -72,13 +72,11 @@ def _step(index: pd.Index) -> Any:
 
 def following(index: pd.Index, count: int) -> pd.Index:
     """The next ``count`` times, or positions where the labels cannot be continued."""
-    step = _step(index)
-    if step is None:
+    if isinstance(index, pd.RangeIndex) and len(index) > 1 and (step := index.step) > 0:
+        start = index.start + len(index) * step
+        return pd.RangeIndex.from_range(range(start, start + count * step, step), index.name)
+    if (step := _step(index)) is None:
         return pd.RangeIndex(len(index), len(index) + count)
-    if isinstance(index, pd.RangeIndex):
-        return pd.RangeIndex(
-            index[-1] + step, index[-1] + step * (count + 1), step, name=index.name
-        )
     if isinstance(index, pd.DatetimeIndex):
         return pd.date_range(index[-1], periods=count + 1, freq=step, name=index.name)[1:]
     if isinstance(index, pd.PeriodIndex):

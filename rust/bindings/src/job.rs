@@ -81,3 +81,8 @@ impl Chains {
         Schedule { n_warmup: self.n_warmup, n_draws: self.n_draws, thin: self.thin }
     }
 }
+
+/// Runs one pass over `n_cells`, which is too brief to watch; without the GIL unless it is tiny.
+pub fn briefly<T: Send>(py: Python, n_cells: usize, work: impl FnOnce() -> T + Send) -> T {
+    if n_cells < 10_000 { work() } else { py.detach(work) }
+}

@@ -4,10 +4,12 @@ mod boost;
 mod convert;
 mod copula;
 mod gibbs;
+mod input;
 mod job;
 mod random;
 mod rank;
 mod sampler;
+mod scores;
 mod select;
 mod series;
 mod summary;
@@ -22,13 +24,15 @@ type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 
 #[pymodule]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
-    let subjects: [(&str, Register); 10] = [
+    let subjects: [(&str, Register); _] = [
         ("boost", boost::register),
         ("copula", copula::register),
         ("gibbs", gibbs::register),
+        ("input", input::register),
         ("random", random::register),
         ("rank", rank::register),
         ("sampler", sampler::register),
+        ("scores", scores::register),
         ("select", select::register),
         ("series", series::register),
         ("summary", summary::register),

@@ -95,6 +95,44 @@ fn predict<'py>(
     Ok((array(py, means, &[width, n_rows])?, array(py, errors, &[n_rows])?))
 }
 
+/// The log density of a centred series, under a process whose marginal variance is `variance`.
+#[pyfunction]
+fn log_density(
+    job: Job,
+    series: PyReadonlyArray1<f64>,
+    noise: PyReadonlyArray1<f64>,
+    partials: Vec<f64>,
+    variance: f64,
+) -> PyResult<f64> {
+    let (py, series, noise) = (series.py(), series.as_slice()?, noise.as_slice()?);
+    job.run_sized(py, series.len() * (partials.len() + 1), |control| {
+        series::log_density(series, noise, &partials, variance, control)
+    })
+}
+
+/// For each step ahead, the mean, its sd and the ends of an interval of `reach` sds on each side.
+#[pyfunction]
+fn forecast<'py>(
+    job: Job,
+    series: PyReadonlyArray1<'py, f64>,
+    process: (Vec<f64>, f64, f64),
+    steps: usize,
+    reach: f64,
+) -> PyResult<Array<'py>> {
+    let (py, series, (partials, variance, mean)) = (series.py(), series.as_slice()?, process);
+    let known = series::telling(series, partials.len());
+    let rows =
+        job.run_sized(py, (known.len() + steps) * (partials.len() + 1).pow(2), |control| {
+            let ahead = series::forecast(known, &partials, mean, steps, control)?;
+            let row = |(mean, share): (f64, f64)| {
+                let sd = (share * variance).sqrt();
+                [mean, sd, mean - reach * sd, mean + reach * sd]
+            };
+            Ok(ahead.into_iter().flat_map(row).collect())
+        })?;
+    array(py, rows, &[steps, 4])
+}
+
 /// Fills each row with a path of mean zero.
 #[pyfunction]
 fn simulate(
@@ -135,6 +173,8 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(values, module)?)?;
     module.add_function(wrap_pyfunction!(maximise, module)?)?;
     module.add_function(wrap_pyfunction!(predict, module)?)?;
+    module.add_function(wrap_pyfunction!(log_density, module)?)?;
+    module.add_function(wrap_pyfunction!(forecast, module)?)?;
     module.add_function(wrap_pyfunction!(simulate, module)?)?;
     module.add_function(wrap_pyfunction!(coefficients, module)?)
 }

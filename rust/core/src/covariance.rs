@@ -40,13 +40,24 @@ impl CovariancePrior {
     pub fn draw(
         &self,
         current: &DMatrix<f64>,
+        scatter: DMatrix<f64>,
+        count: f64,
+        rng: &mut Rng,
+    ) -> Result<DMatrix<f64>> {
+        let precision = cholesky(current.clone(), "a covariance")?.inverse();
+        self.draw_given_precision(&precision, scatter, count, rng)
+    }
+
+    /// As [`Self::draw`], from the inverse of the current covariance.
+    pub fn draw_given_precision(
+        &self,
+        precision: &DMatrix<f64>,
         mut scatter: DMatrix<f64>,
         count: f64,
         rng: &mut Rng,
     ) -> Result<DMatrix<f64>> {
-        let dim = current.nrows();
+        let dim = precision.nrows();
         let coupled = if self.diagonal { 1.0 } else { dim as f64 };
-        let precision = cholesky(current.clone(), "a covariance")?.inverse();
         for (k, (&scale, &half_t)) in self.scales.iter().zip(&self.half_t).enumerate() {
             let mixing = |rng| {
                 inverse_gamma(

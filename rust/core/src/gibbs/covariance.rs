@@ -6,11 +6,7 @@
 
 use nalgebra::DMatrix;
 
-use crate::{
-    Result,
-    covariance::CovariancePrior,
-    random::{Rng, cholesky},
-};
+use crate::{Result, covariance::CovariancePrior, dense::square, random::Rng};
 
 pub struct Covariance {
     pub matrix: DMatrix<f64>,
@@ -31,8 +27,8 @@ impl Covariance {
 
     /// Draws the matrix, given the cross-products of `n_rows` errors.
     pub fn update(&mut self, rng: &mut Rng, n_rows: f64, scatter: DMatrix<f64>) -> Result<()> {
-        self.matrix = self.prior.draw(&self.matrix, scatter, n_rows, rng)?;
-        self.precision = cholesky(self.matrix.clone(), "a covariance draw")?.inverse();
+        self.matrix = self.prior.draw_given_precision(&self.precision, scatter, n_rows, rng)?;
+        self.precision = square::inverse(self.matrix.clone(), "a covariance draw")?;
         Ok(())
     }
 }

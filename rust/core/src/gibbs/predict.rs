@@ -3,6 +3,7 @@
 //! Both layouts add a row's terms in the same order, and so give the same digits.
 
 const ROWS_AT_ONCE: usize = 1024;
+const ROWS_ABREAST: usize = 4;
 
 /// `level` + Σ `slopes` × (value − `centre`).
 pub struct Plane<'a> {
@@ -13,10 +14,22 @@ pub struct Plane<'a> {
 
 impl Plane<'_> {
     pub fn at_rows(&self, rows: &[f64], heights: &mut [f64]) {
-        for (height, row) in heights.iter_mut().zip(rows.chunks_exact(self.slopes.len())) {
-            let terms = row.iter().zip(self.centre).zip(self.slopes);
-            *height =
-                terms.fold(self.level, |sum, ((x, centre), slope)| sum + (x - centre) * slope);
+        let (groups, rest) = heights.as_chunks_mut::<ROWS_ABREAST>();
+        let (grouped, last) = rows.split_at(groups.len() * ROWS_ABREAST * self.slopes.len());
+        self.abreast(grouped, groups);
+        self.abreast::<1>(last, rest.as_chunks_mut().0);
+    }
+
+    /// Several rows' sums do not wait for each other.
+    fn abreast<const N: usize>(&self, rows: &[f64], heights: &mut [[f64; N]]) {
+        let width = self.slopes.len();
+        for (heights, rows) in heights.iter_mut().zip(rows.chunks_exact(N * width)) {
+            let rows: [&[f64]; N] = std::array::from_fn(|i| &rows[i * width..][..width]);
+            let mut sums = [self.level; N];
+            for (j, (centre, slope)) in self.centre[..width].iter().zip(self.slopes).enumerate() {
+                (0..N).for_each(|i| sums[i] += (rows[i][j] - centre) * slope);
+            }
+            *heights = sums;
         }
     }
 

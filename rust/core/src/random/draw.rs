@@ -5,7 +5,7 @@ use rand::RngExt;
 use rand_distr::{Exp1, Gamma, StandardNormal};
 
 use super::Rng;
-use crate::{Error, Result};
+use crate::{Error, Result, dense::square};
 
 /// Uniform on [0, 1).
 #[inline]
@@ -73,14 +73,14 @@ pub fn cholesky(matrix: DMatrix<f64>, what: &str) -> Result<Cholesky<f64, Dyn>> 
 /// An inverse-Wishart draw, whose mean is `scale / (dof - dimension - 1)`.
 pub fn inverse_wishart(rng: &mut Rng, dof: f64, scale: DMatrix<f64>) -> Result<DMatrix<f64>> {
     let dim = scale.nrows();
-    let root = cholesky(scale, "the scale of a covariance")?.unpack();
+    let root = square::cholesky(scale, "the scale of a covariance")?;
     let bartlett = DMatrix::from_fn(dim, dim, |row, column| match row.cmp(&column) {
         std::cmp::Ordering::Less => 0.0,
         std::cmp::Ordering::Equal => (2.0 * gamma(rng, 0.5 * (dof - row as f64))).sqrt(),
         std::cmp::Ordering::Greater => normal(rng),
     });
-    let factor = bartlett
-        .solve_lower_triangular(&root.transpose())
-        .ok_or_else(|| Error::Numerical("a covariance draw is singular".into()))?;
-    Ok(factor.tr_mul(&factor))
+    if (0..dim).any(|k| bartlett[(k, k)] == 0.0) {
+        return Err(Error::Numerical("a covariance draw is singular".into()));
+    }
+    Ok(square::times_transpose(&square::over_transpose(root, &bartlett)))
 }

@@ -3,10 +3,11 @@
 //! The gains do not depend on the values, so each block of points gets its gains once and then
 //! every column is filtered with them.
 
-use std::ops::Range;
+use std::{f64::consts::TAU, ops::Range};
 
 use super::process::Process;
 use crate::dense::dot;
+use crate::simd::{Simd, fine_ln};
 use crate::{Result, data::Table, ensure, error::try_filled, run::Control};
 
 const BLOCK: usize = 128;
@@ -55,6 +56,27 @@ impl<'a> Observed<'a> {
             }
         })?;
         Ok((log_determinant, products))
+    }
+
+    /// The log density of the first column's observed points, with every variance times `unit`.
+    pub fn log_density(&self, process: &Process, unit: f64, control: &Control) -> Result<f64> {
+        let (mut deviance, constant) = (0.0, TAU.ln() + unit.ln());
+        self.filter(process, 1.0, control, |rows, variances, predictions| {
+            let mut terms = [0.0; BLOCK];
+            let points = self.series(&rows).iter().zip(&predictions[0]).zip(variances);
+            Simd::best().vectorise(
+                #[inline(always)]
+                || {
+                    for (term, ((value, predicted), variance)) in terms.iter_mut().zip(points) {
+                        let error = value - predicted;
+                        let own = constant + fine_ln(*variance) + error * error / (variance * unit);
+                        *term = if value.is_nan() { 0.0 } else { own };
+                    }
+                },
+            );
+            deviance += block_dot(&terms, &[1.0; BLOCK]);
+        })?;
+        Ok(-0.5 * deviance)
     }
 
     /// Each cell's prediction from the rows before it, column-major, and each row's error variance.

@@ -4,16 +4,20 @@
 //! cell takes the observed level among whose latent values it falls. That stays right when cells
 //! are missing at random, where the observed values' own quantiles would be biased.
 
-use nalgebra::DMatrix;
+use std::hint::select_unpredictable;
+
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
 use super::{
     margin::{Latent, Margin},
     moments::Moments,
+    slices::Slices,
+    uniforms::Uniforms,
 };
 use crate::{
     Result,
     data::Table,
-    dense::add_scaled,
+    dense::{add_combination, cross_products},
     ensure,
     error::try_filled,
     gibbs::Sampler,
@@ -24,6 +28,9 @@ use crate::{
 
 /// Level numbers are reported as f32, which counts exactly up to here.
 const MOST_LEVELS: usize = 1 << 24;
+/// The processor fetches ahead along only so many columns.
+const COLUMNS_AT_ONCE: usize = 16;
+const SEARCHES_AT_ONCE: usize = 128;
 
 /// A table whose first columns are known by rank. The rest are complete, and are taken as they are.
 pub struct Ranked<'a> {
@@ -34,7 +41,7 @@ pub struct Ranked<'a> {
 impl<'a> Ranked<'a> {
     pub fn new(table: Table<'a>, n_ranked: usize, control: &Control) -> Result<Self> {
         ensure!((1..=table.n_columns()).contains(&n_ranked), "the table lacks the ranked columns");
-        let margins = control.map(0..n_ranked, |j| Ok(Margin::new(table.column(j))))?;
+        let margins = control.map(0..n_ranked, |j| Margin::new(table.column(j), control))?;
         ensure!(
             margins.iter().all(|margin| (2..=MOST_LEVELS).contains(&margin.n_levels())),
             "a ranked column needs from 2 to {MOST_LEVELS} distinct values"
@@ -43,72 +50,117 @@ impl<'a> Ranked<'a> {
     }
 }
 
+/// Eight rows of a column, in one line of the cache.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([f64; 8]);
+
 /// A draw is the latent covariance, then each missing cell's level number, column by column.
 pub struct Copula<'a> {
     margins: &'a [Margin],
-    /// The latent table, and a last column of ones.
-    latent: DMatrix<f64>,
+    /// The latent table and a last column of ones, each padded with zeros to `height` rows.
+    latent: Vec<Line>,
+    height: usize,
+    /// Each ranked column's observed cells again, in its margin's order.
+    ordered: Vec<Vec<f64>>,
     moments: Moments,
+    uniforms: Uniforms,
+    slices: Slices,
+    /// A column's conditional means: by row, and in its margin's order.
+    means: (Vec<f64>, Vec<f64>),
 }
 
 impl<'a> Copula<'a> {
     pub fn new(data: &'a Ranked, rng: &mut Rng, control: &Control) -> Result<Self> {
         let (n, dim) = (data.table.n_rows(), data.table.n_columns());
-        let mut latent = try_filled(1.0, &[n, dim + 1], "the latent table")?;
-        for (j, column) in latent.chunks_exact_mut(n).take(dim).enumerate() {
+        let height = n.next_multiple_of(8);
+        let mut latent = try_filled(Line::zeroed(), &[height / 8, dim + 1], "the latent table")?;
+        let mut ordered = Vec::new();
+        for (j, column) in cast_slice_mut(&mut latent).chunks_exact_mut(height).enumerate() {
             control.check()?;
-            column.copy_from_slice(data.table.column(j));
-            if let Some(margin) = data.margins.get(j) {
-                scatter(column, margin.order(), margin.start(rng));
-                scatter(column, &margin.missing, std::iter::repeat_with(|| normal(rng)));
+            match data.margins.get(j) {
+                Some(margin) => {
+                    ordered.push(margin.start(rng, control)?);
+                    scatter(column, &margin.order, ordered[j].iter().copied());
+                    scatter(column, &margin.missing, std::iter::repeat_with(|| normal(rng)));
+                }
+                None if j < dim => column[..n].copy_from_slice(data.table.column(j)),
+                None => column[..n].fill(1.0),
             }
         }
-        let latent = DMatrix::from_vec(n, dim + 1, latent);
-        Ok(Self { margins: &data.margins, latent, moments: Moments::standard(dim) })
+        let (moments, means) = (Moments::standard(dim), (vec![0.0; height], vec![0.0; n]));
+        let (uniforms, slices) = (Uniforms::new(rng), Slices::new());
+        Ok(Self {
+            margins: &data.margins,
+            latent,
+            height,
+            ordered,
+            moments,
+            uniforms,
+            slices,
+            means,
+        })
     }
 
-    fn column(&self, j: usize) -> &[f64] {
-        let n = self.latent.nrows();
-        &self.latent.as_slice()[j * n..][..n]
-    }
-
-    /// Each row's mean in column `j`, given the other columns.
+    /// Finds each row's mean in column `j`, given the other columns. Returns the sd about it.
     #[inline(always)]
-    fn conditional_means(&self, j: usize) -> Vec<f64> {
+    fn condition(&mut self, j: usize) -> f64 {
         let Moments { mean, covariance } = &self.moments;
-        let weights = covariance.precision.column(j) / covariance.precision[(j, j)];
-        let mut means = vec![weights.dot(mean); self.latent.nrows()];
-        for k in (0..mean.len()).filter(|&k| k != j) {
-            add_scaled(&mut means, -weights[k], self.column(k));
+        let variance = covariance.precision[(j, j)].recip();
+        let mut weights = covariance.precision.column(j) * -variance;
+        self.means.0.fill(-weights.dot(mean));
+        weights[j] = 0.0;
+        let groups = cast_slice(&self.latent).chunks(COLUMNS_AT_ONCE * self.height);
+        for (weights, columns) in weights.as_slice().chunks(COLUMNS_AT_ONCE).zip(groups) {
+            add_combination(&mut self.means.0, weights, columns, self.height);
         }
-        means
+        variance.sqrt()
     }
 
     fn update_column(&mut self, rng: &mut Rng, j: usize) {
-        let margin = &self.margins[j];
-        let means = Simd::best().vectorise(
+        let (simd, margin) = (Simd::best(), &self.margins[j]);
+        let sd = simd.vectorise(
             #[inline(always)]
-            || self.conditional_means(j),
+            || self.condition(j),
         );
-        let sd = self.moments.covariance.precision[(j, j)].sqrt().recip();
-        let mut values = gather(self.column(j), margin.order());
-        let mut latent = Latent { values: &mut values, means: &gather(&means, margin.order()), sd };
-        margin.update_within_levels(rng, &mut latent);
-        margin.warp(rng, &mut latent);
-
-        let column = &mut self.latent.as_mut_slice()[j * means.len()..][..means.len()];
-        scatter(column, margin.order(), values);
-        let imputed = margin.missing.iter().map(|&row| means[row as usize] + sd * normal(rng));
+        let (by_row, means) = (&self.means.0[..], &mut self.means.1[..margin.order.len()]);
+        means.iter_mut().zip(&margin.order).for_each(|(mean, &row)| *mean = by_row[row as usize]);
+        let latent = &mut Latent { values: &mut self.ordered[j], means, sd };
+        simd.vectorise(
+            #[inline(always)]
+            || margin.update_within_levels(&mut self.uniforms, &mut self.slices, latent),
+        );
+        simd.vectorise(
+            #[inline(always)]
+            || margin.warp(rng, &mut self.uniforms, latent),
+        );
+        let column = &mut cast_slice_mut(&mut self.latent)[j * self.height..][..self.height];
+        scatter(column, &margin.order, latent.values.iter().copied());
+        let imputed = margin.missing.iter().map(|&row| by_row[row as usize] + sd * normal(rng));
         scatter(column, &margin.missing, imputed);
     }
 }
 
-fn gather(column: &[f64], rows: &[u32]) -> Vec<f64> {
-    rows.iter().map(|&row| column[row as usize]).collect()
-}
-
 fn scatter(column: &mut [f64], rows: &[u32], values: impl IntoIterator<Item = f64>) {
     rows.iter().zip(values).for_each(|(&row, value)| column[row as usize] = value);
+}
+
+/// Counts the cuts below each row's value. The searches halve in step, so none waits for memory.
+fn find_levels(cuts: &[f64], column: &[f64], rows: &[u32], levels: &mut [f32]) {
+    let mut searches = [(0.0, 0); SEARCHES_AT_ONCE];
+    for (rows, levels) in rows.chunks(SEARCHES_AT_ONCE).zip(levels.chunks_mut(SEARCHES_AT_ONCE)) {
+        let (searches, mut n_open) = (&mut searches[..rows.len()], cuts.len() + 1);
+        searches.iter_mut().zip(rows).for_each(|(it, &row)| *it = (column[row as usize], 0));
+        while n_open > 1 {
+            let half = n_open / 2;
+            let middles = &cuts[half - 1..];
+            for (value, level) in searches.iter_mut() {
+                *level = select_unpredictable(middles[*level] < *value, *level + half, *level);
+            }
+            n_open -= half;
+        }
+        levels.iter_mut().zip(searches).for_each(|(level, it)| *level = it.1 as u32 as f32);
+    }
 }
 
 impl Sampler for Copula<'_> {
@@ -120,16 +172,8 @@ impl Sampler for Copula<'_> {
     }
 
     fn step(&mut self, rng: &mut Rng, control: &Control) -> Result<()> {
-        let width = self.latent.ncols();
-        let mut products = DMatrix::zeros(width, width);
-        for j in 0..width {
-            control.check()?;
-            for k in 0..=j {
-                products[(j, k)] = self.latent.column(j).dot(&self.latent.column(k));
-            }
-        }
-        products.fill_upper_triangle_with_lower_triangle();
-        self.moments.update(rng, &products)?;
+        let width = self.moments.mean.len() + 1;
+        self.moments.update(rng, &cross_products(cast_slice(&self.latent), width, control)?)?;
         for j in 0..self.margins.len() {
             control.check()?;
             self.update_column(rng, j);
@@ -138,15 +182,28 @@ impl Sampler for Copula<'_> {
     }
 
     fn write(&self, draw: &mut [f32]) {
-        let covariance = self.moments.covariance.matrix.iter().map(|&value| value as f32);
-        let incomplete = self.margins.iter().enumerate().filter(|(_, m)| !m.missing.is_empty());
-        let levels = incomplete.flat_map(|(j, margin)| {
-            let column = self.column(j);
-            let cuts = margin.cuts(&gather(column, margin.order()));
-            let level = move |&row: &u32| cuts.partition_point(|&cut| cut < column[row as usize]);
-            margin.missing.iter().map(level)
-        });
-        let values = covariance.chain(levels.map(|level| level as f32));
-        draw.iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
+        let covariance = self.moments.covariance.matrix.as_slice();
+        let ((first, mut rest), mut cuts) = (draw.split_at_mut(covariance.len()), Vec::new());
+        first.iter_mut().zip(covariance).for_each(|(slot, &value)| *slot = value as f32);
+        let columns = cast_slice(&self.latent).chunks_exact(self.height).zip(&self.ordered);
+        for (margin, (column, values)) in self.margins.iter().zip(columns) {
+            if !margin.missing.is_empty() {
+                let levels;
+                (levels, rest) = rest.split_at_mut(margin.missing.len());
+                margin.cuts(values, &mut cuts);
+                find_levels(&cuts, column, &margin.missing, levels);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_level_is_the_number_of_cuts_below() {
+    let column: Vec<f64> = (0..300).map(|row| f64::from(row % 23) - 0.5).collect();
+    let (rows, mut levels): (Vec<u32>, _) = ((0..300).rev().collect(), [0.0; 300]);
+    for n_cuts in 1..20 {
+        let cuts: Vec<f64> = (0..n_cuts).map(f64::from).collect();
+        find_levels(&cuts, &column, &rows, &mut levels);
+        assert!(rows.iter().zip(levels).all(|(row, level)| level == (row % 23).min(n_cuts) as f32));
     }
 }

@@ -5,7 +5,9 @@ mod margin;
 mod moments;
 mod normal;
 mod patterns;
-mod truncated;
+mod slices;
+mod uniforms;
+mod warp;
 
 pub use copula::{Copula, Ranked};
 pub use normal::{Augmentation, Incomplete, draw_cells};

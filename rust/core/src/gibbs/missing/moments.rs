@@ -4,8 +4,9 @@ use nalgebra::{DMatrix, DVector};
 
 use crate::{
     Result,
+    dense::square,
     gibbs::covariance::Covariance,
-    random::{Canonical, Rng},
+    random::{Rng, normal},
 };
 
 /// Each mean has a normal prior with standard deviation 10.
@@ -26,12 +27,13 @@ impl Moments {
         let dim = self.mean.len();
         let n_rows = products[(dim, dim)];
         let average = DVector::from_fn(dim, |j, _| products[(j, dim)] / n_rows);
-        let precision = &self.covariance.precision;
-        let root = Canonical::new(dim, MEAN_PRECISION, |i, j| {
-            n_rows * precision[(i, j)] + MEAN_PRECISION * f64::from(i == j)
-        });
+        let mut precision = n_rows * &self.covariance.precision;
+        (0..dim).for_each(|j| precision[(j, j)] += MEAN_PRECISION);
+        let root = square::cholesky(precision, "the precision of the means")?;
         let mut gap = -MEAN_PRECISION * &average;
-        root.draw(rng, gap.as_mut_slice());
+        root.solve_lower_triangular_unchecked_mut(&mut gap);
+        gap.as_mut_slice().iter_mut().rev().for_each(|value| *value += normal(rng));
+        root.tr_solve_lower_triangular_unchecked_mut(&mut gap);
         let scatter = DMatrix::from_fn(dim, dim, |i, j| {
             products[(i, j)] + n_rows * (gap[i] * gap[j] - average[i] * average[j])
         });

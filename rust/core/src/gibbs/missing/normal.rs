@@ -200,10 +200,6 @@ pub fn draw_cells(
     patterns.retain(|(missing, _)| !missing.is_empty());
     (0..table.n_rows()).for_each(|row| starts[row + 1] += starts[row]);
     let n_cells = starts[table.n_rows()];
-    let mut padded = try_filled(0.0, &[table.n_rows(), dim + 1], "the table")?;
-    for (row, cells) in padded.chunks_exact_mut(dim + 1).enumerate() {
-        cells.iter_mut().zip(padded_row(table, row)).for_each(|(cell, value)| *cell = value);
-    }
 
     let mut draws = try_filled(0.0, &[parameters.n_columns(), n_cells], "the imputed cells")?;
     control.map(draws.chunks_exact_mut(n_cells.max(1)).enumerate(), |(d, cells)| {
@@ -211,13 +207,15 @@ pub fn draw_cells(
         let covariance = DMatrix::from_column_slice(dim, dim, covariance);
         let precision = cholesky(covariance, "a covariance draw")?.inverse();
         let given = Conditional::new(&DVector::from_column_slice(mean), &precision);
-        let rng = &mut stream(seed, d as u64);
+        let (rng, mut padded) = (&mut stream(seed, d as u64), vec![1.0; dim + 1]);
         for (missing, rows) in &patterns {
             control.check()?;
             let root = given.among(missing);
             for &row in rows {
                 let cells = &mut cells[starts[row]..starts[row + 1]];
-                given.pull(missing, &padded[row * (dim + 1)..][..dim + 1], cells);
+                padded.iter_mut().zip(0..dim).for_each(|(cell, j)| *cell = table.get(row, j));
+                missing.iter().for_each(|&j| padded[j] = 0.0);
+                given.pull(missing, &padded, cells);
                 root.draw(rng, cells);
             }
         }

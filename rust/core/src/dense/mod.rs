@@ -1,5 +1,10 @@
 //! Arithmetic on slices, for loops in which a matrix library's allocations would dominate.
 
+mod columns;
+pub mod square;
+
+pub use columns::{add_combination, cross_products};
+
 #[inline(always)]
 pub fn dot<'a>(a: &[f64], b: impl IntoIterator<Item = &'a f64>) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
