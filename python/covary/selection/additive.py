@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from covary import _checks, _plot
+from covary import _checks, _plot, _tables
 from covary._input import Schema
 from covary._result import TableResult
 from covary.selection import report
@@ -187,7 +187,7 @@ def summarise(design: Design, variables: list[int], level: float) -> tuple[Field
     aliased = list(compress(names, is_aliased))
     index = pd.Index(list(compress(names, ~is_aliased)))
     draws = projection.combined(weights[:, ~is_aliased])
-    table = report.estimates("effect", draws, level, index)
+    table = _tables.of(report.estimates("effect", draws, level), index)
     effect_draws = pd.DataFrame(draws, columns=index.view(), copy=False)
     return (table, effect_draws, projection.r2(), aliased, level), projection
 
@@ -200,4 +200,4 @@ def _curve(term: Term, kind: str, coefficients: np.ndarray, level: float) -> pd.
     else:
         grid, index = np.array(term.codes, float), pd.Index(term.labels)
     draws = (basis_at(term, grid) @ coefficients.T).T
-    return report.estimates("effect", draws, level, index.rename(term.name))
+    return _tables.of(report.estimates("effect", draws, level), index.rename(term.name))

@@ -1,6 +1,5 @@
 """Intervals, phrases and plots that this subject's results share."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,17 +18,8 @@ def intervals(draws: np.ndarray, level: float, prefix: str = "") -> dict[str, np
     return {f"{prefix}lower": lower, f"{prefix}upper": upper}
 
 
-def estimates(name: str, draws: np.ndarray, level: float, index: pd.Index) -> pd.DataFrame:
-    """A table of the means of (draw, quantity), as the column ``name``, and their intervals."""
-    ends = intervals(draws, level)
-    values = np.array([draws.sum(0) / len(draws), *ends.values()])
-    return pd.DataFrame(values.T, index, labels(name, *ends).view(), copy=False)
-
-
-@functools.cache
-def labels(*names: str) -> pd.Index:
-    """Fixed column names, which pandas is slow to read. Give each table its own view."""
-    return pd.Index(names)
+def estimates(name: str, draws: np.ndarray, level: float) -> dict[str, np.ndarray]:
+    return {name: draws.sum(0) / len(draws)} | intervals(draws, level)
 
 
 def in_words(draws: np.ndarray, level: float) -> str:

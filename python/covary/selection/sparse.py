@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.linalg.lapack import dposv
 from scipy.special import chdtri
 
-from covary import _checks
+from covary import _checks, _tables
 from covary._core import summary
 from covary._posterior import quantiles
 from covary._result import TableResult
@@ -103,8 +103,7 @@ def sparse_summary(
     names = [schema.names[j] for j in order]
     columns = {"r2": r2.mean(0), **report.intervals(r2, level, "r2_")}
     columns |= {"loss": loss.mean(0), **report.intervals(loss, level, "loss_")}
-    sizes, numbers = pd.RangeIndex(1, len(order) + 1, name="size"), np.array([*columns.values()])
-    table = pd.DataFrame(numbers.T, sizes, report.labels(*columns).view(), copy=False)
+    table = _tables.of(columns, pd.RangeIndex(1, len(order) + 1, name="size"))
     table.insert(0, "variable", names)
     selected = names[: nested.enough(design, level)]
     return SparseSummary(selected, table, r2, loss, level, design, order)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from covary import _checks
+from covary import _checks, _tables
 from covary._core import select, summary
 from covary._input import Schema
 from covary._result import TableResult
@@ -100,8 +100,7 @@ def tree_summary(
     rules = pd.Index(_Describer(schema, data.values, splits, under, leaves).rules(), name="rule")
     counts = np.bincount(leaves)
     means, r2 = _project(source, spread, leaves, counts)
-    table = report.estimates("mean", means, level, rules)
-    table.insert(0, "n_rows", counts)
+    table = _tables.of({"n_rows": counts} | report.estimates("mean", means, level), rules)
     mean_draws = pd.DataFrame(means, columns=rules.view(), copy=False)
     return TreeSummary(table, mean_draws, r2, leaves.astype(int), level)
 
