@@ -60,6 +60,7 @@ pub struct Sorter {
     scratch: Vec<Item>,
     bins: Bins,
     network: Network,
+    packed: Vec<u64>,
 }
 
 impl Sorter {
@@ -85,19 +86,17 @@ impl Sorter {
             true => Network::LARGEST,
             false => key_of(value) >> 2 & !row_bits | row as u64,
         };
-        let packed = self.network.sort(simd, values.iter().enumerate().map(pack));
-        let (mut previous, mut in_order, mut n_present) = (0, true, 0);
-        self.items.resize(values.len(), Item::default());
-        for item in &mut self.items {
-            if packed(n_present) == Network::LARGEST {
-                break;
-            }
-            let row = packed(n_present) & row_bits;
+        self.packed.resize(values.len(), 0);
+        self.network.sort(simd, values.iter().enumerate().map(pack), &mut self.packed);
+        let packed = &self.packed[..self.packed.partition_point(|&key| key < Network::LARGEST)];
+        self.items.resize(packed.len(), Item::default());
+        let (mut previous, mut in_order) = (0, true);
+        for (item, packed) in self.items.iter_mut().zip(packed) {
+            let row = packed & row_bits;
             let key = key_of(values[row as usize]);
             *item = Item { key, row: row as u32 };
-            (previous, in_order, n_present) = (key, in_order & (previous <= key), n_present + 1);
+            (previous, in_order) = (key, in_order & (previous <= key));
         }
-        self.items.truncate(n_present);
         if !in_order {
             let runs = self.items.chunk_by_mut(|a, b| (a.key ^ b.key) >> 2 <= row_bits);
             runs.for_each(|run| run.sort_by_key(|item| item.key));

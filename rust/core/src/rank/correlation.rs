@@ -1,26 +1,35 @@
 //! Spearman's and Pearson's correlation over the rows that two columns share.
 
-use super::ranked::Ranked;
+use std::array::from_fn;
+
+use super::ranked::{NO_LEVEL, Ranked};
 use crate::simd::Simd;
 
 /// Spearman's rho of two columns that have the same rows present, and at least two levels each.
 pub fn spearman(x: &Ranked, y: &Ranked) -> f64 {
-    let n = x.len() as i64;
-    // Twice the average rank, less its mean.
-    let score = |column: &Ranked, level: u32| match column.has_ties() {
-        true => i64::from(column.bounds[level as usize] + column.bounds[level as usize + 1]) - n,
-        false => 2 * i64::from(level) + 1 - n,
+    let product = |(&a, &b): (&u32, &u32)| i128::from(score(x, a) * score(y, b));
+    let xy: i128 = match x.len() == x.level.len() {
+        true => x.level.iter().zip(&y.level).map(product).sum(),
+        false => x.level.iter().zip(&y.level).filter(|pair| *pair.0 != NO_LEVEL).map(product).sum(),
     };
-    let (mut xy, mut xx, mut yy) = (0.0, 0.0, 0.0);
-    let mut add = |a: u32, b: u32| {
-        let (a, b) = (score(x, a) as f64, score(y, b) as f64);
-        (xy, xx, yy) = (xy + a * b, xx + a * a, yy + b * b);
+    xy as f64 / (sum_of_squares(x) as f64 * sum_of_squares(y) as f64).sqrt()
+}
+
+/// Of the scores. Each run of ties takes from it what the run's own scores would have had.
+fn sum_of_squares(column: &Ranked) -> i128 {
+    let thrice = |n: usize| i128::from((n * n) as i64 - 1) * n as i128;
+    let tied = if column.has_ties() { column.runs().map(|run| thrice(run.len())).sum() } else { 0 };
+    (thrice(column.len()) - tied) / 3
+}
+
+/// Twice a level's average rank, less the mean of that.
+#[inline(always)]
+fn score(column: &Ranked, level: u32) -> i64 {
+    let twice = match column.has_ties() {
+        true => column.bounds[level as usize] + column.bounds[level as usize + 1],
+        false => 2 * level + 1,
     };
-    match x.len() == x.level.len() {
-        true => x.level.iter().zip(&y.level).for_each(|(&a, &b)| add(a, b)),
-        false => x.order.iter().for_each(|&row| add(x.level[row as usize], y.level[row as usize])),
-    }
-    xy / (xx * yy).sqrt()
+    i64::from(twice) - column.len() as i64
 }
 
 /// Pearson's r, NaN if either column is constant on the shared rows; and the number of those rows.
@@ -42,7 +51,7 @@ pub fn pearson(x: &[f64], y: &[f64]) -> (f64, usize) {
 fn shared_sums(x: &[f64], y: &[f64], terms: impl Fn(f64, f64) -> [f64; 3]) -> [f64; 3] {
     const LANES: usize = 16;
     let ((x_blocks, x_rest), (y_blocks, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
-    let padded = |rest: &[f64]| std::array::from_fn(|i| rest.get(i).copied().unwrap_or(f64::NAN));
+    let padded = |rest: &[f64]| from_fn(|i| rest.get(i).copied().unwrap_or(f64::NAN));
     let (x_last, y_last) = (padded(x_rest), padded(y_rest));
     let sums = Simd::best().vectorise(
         #[inline(always)]
@@ -62,5 +71,9 @@ fn shared_sums(x: &[f64], y: &[f64], terms: impl Fn(f64, f64) -> [f64; 3]) -> [f
             sums
         },
     );
-    sums.map(|lanes| lanes.iter().sum())
+    sums.map(|lanes| {
+        let four: [f64; 4] =
+            from_fn(|i| (lanes[i] + lanes[i + 8]) + (lanes[i + 4] + lanes[i + 12]));
+        (four[0] + four[2]) + (four[1] + four[3])
+    })
 }

@@ -81,14 +81,17 @@ impl Ranked {
     }
 
     /// The number of rows present.
+    #[inline]
     pub fn len(&self) -> usize {
         self.order.len()
     }
 
+    #[inline]
     pub fn n_levels(&self) -> usize {
         self.bounds.len() - 1
     }
 
+    #[inline]
     pub fn has_ties(&self) -> bool {
         self.n_levels() < self.len()
     }

@@ -1,12 +1,14 @@
 //! Batcher's bitonic sorting network, which has no branch that depends on the data.
 //!
-//! The sorted order runs down each lane in turn, so all but six stages compare whole vectors.
+//! The sorted order runs down each lane in turn, so all but six stages compare whole vectors. A lane
+//! is a power of two of leaves, which hold up to eight keys each, so little of it is padding.
 
 use std::array::from_fn;
 
 use super::Simd;
 
 const LANES: usize = 8;
+const MAX_LEAF: usize = 8;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -21,48 +23,54 @@ pub struct Network(Vec<Vector>);
 impl Network {
     pub const LARGEST: u64 = (1 << 62) - 1;
 
-    /// Sorts the keys, and returns the key at each place.
+    /// Sorts the keys into `out`, which has room for just them.
     #[inline(always)]
-    pub fn sort(
-        &mut self,
-        simd: Simd,
-        keys: impl ExactSizeIterator<Item = u64>,
-    ) -> impl Fn(usize) -> u64 {
-        let n = keys.len();
-        let height = n.div_ceil(LANES).next_power_of_two().max(2);
-        self.0.resize(height, Vector([0.0; LANES]));
+    pub fn sort(&mut self, simd: Simd, keys: impl Iterator<Item = u64>, out: &mut [u64]) {
+        let needed = out.len().div_ceil(LANES).max(1);
+        let n_leaves = needed.div_ceil(MAX_LEAF).next_power_of_two().max(2);
+        let leaf = needed.div_ceil(n_leaves);
+        self.0.resize(leaf * n_leaves, Vector([0.0; LANES]));
         let vectors = self.0.as_mut_slice();
         simd.vectorise(
             #[inline(always)]
             || {
-                let (room, padding) = bytemuck::cast_slice_mut(vectors).split_at_mut(n);
+                let (room, padding) = bytemuck::cast_slice_mut(vectors).split_at_mut(out.len());
                 for (cell, key) in room.iter_mut().zip(keys) {
                     *cell = key;
                 }
                 padding.fill(Self::LARGEST);
-                sort(vectors);
+                sort(vectors, leaf);
+                for (lane, out) in out.chunks_mut(vectors.len()).enumerate() {
+                    for (cell, vector) in out.iter_mut().zip(&*vectors) {
+                        *cell = vector.0[lane % LANES].to_bits();
+                        keep_scalar_loop();
+                    }
+                }
             },
         );
-        let (keys, shift): (&[u64], _) = (bytemuck::cast_slice(&self.0), height.ilog2());
-        move |place| keys[(place & (height - 1)) * LANES + (place >> shift)]
     }
 }
 
 #[inline(always)]
-fn sort(vectors: &mut [Vector]) {
+fn sort(vectors: &mut [Vector], leaf: usize) {
     let height = vectors.len();
-    for level in 1..=height.ilog2() {
-        for run in vectors.chunks_exact_mut(1 << level) {
-            fold::<0>(run);
+    sort_leaves(vectors, leaf);
+    // After each lane is one run, runs span two lanes, four and eight.
+    let mut size = leaf;
+    while size < LANES * height {
+        size *= 2;
+        match size / height {
+            0 | 1 => {
+                for run in vectors.chunks_exact_mut(size) {
+                    fold::<0>(run);
+                }
+            }
+            2 => fold::<1>(vectors),
+            4 => fold::<3>(vectors),
+            _ => fold::<7>(vectors),
         }
-        merge(vectors, 1 << (level - 1));
+        merge(vectors, height.min(size / 2), leaf);
     }
-    fold::<1>(vectors);
-    merge(vectors, height);
-    fold::<3>(vectors);
-    merge(vectors, height);
-    fold::<7>(vectors);
-    merge(vectors, height);
 }
 
 /// Compares the two halves of a run back to back, where a run also spans `MIRROR + 1` lanes.
@@ -94,15 +102,58 @@ fn merge_lanes<const MIRROR: usize>(mut vector: Vector) -> Vector {
 
 /// Sorts each lane of every bitonic run of `size` vectors, three stages to a pass.
 #[inline(always)]
-fn merge(vectors: &mut [Vector], mut size: usize) {
-    while size >= 8 {
+fn merge(vectors: &mut [Vector], mut size: usize, leaf: usize) {
+    // Halving sorts a leaf too, if it can go on to the end.
+    let last = if leaf.is_power_of_two() { 1 } else { leaf };
+    while size >= 8 * last {
         pass::<8>(vectors, size);
         size /= 8;
     }
-    match size {
-        4 => pass::<4>(vectors, 4),
-        2 => pass::<2>(vectors, 2),
+    match size / last {
+        4 => pass::<4>(vectors, size),
+        2 => pass::<2>(vectors, size),
         _ => {}
+    }
+    sort_leaves(vectors, last);
+}
+
+/// Sorts each lane of every leaf.
+#[inline(always)]
+fn sort_leaves(vectors: &mut [Vector], leaf: usize) {
+    match leaf {
+        1 => {}
+        2 => sort_each::<2>(vectors),
+        3 => sort_each::<3>(vectors),
+        4 => sort_each::<4>(vectors),
+        5 => sort_each::<5>(vectors),
+        6 => sort_each::<6>(vectors),
+        7 => sort_each::<7>(vectors),
+        _ => sort_each::<MAX_LEAF>(vectors),
+    }
+}
+
+/// Batcher's odd-even network for eight, without the comparisons that reach past `N`.
+#[inline(always)]
+fn sort_each<const N: usize>(vectors: &mut [Vector]) {
+    for leaf in vectors.as_chunks_mut::<N>().0 {
+        let mut held = *leaf;
+        compare(&mut held, [(0, 1), (2, 3), (4, 5), (6, 7)]);
+        compare(&mut held, [(0, 2), (1, 3), (4, 6), (5, 7)]);
+        compare(&mut held, [(1, 2), (5, 6)]);
+        compare(&mut held, [(0, 4), (1, 5), (2, 6), (3, 7)]);
+        compare(&mut held, [(2, 4), (3, 5)]);
+        compare(&mut held, [(1, 2), (3, 4), (5, 6)]);
+        *leaf = held;
+        keep_scalar_loop();
+    }
+}
+
+#[inline(always)]
+fn compare<const N: usize, const M: usize>(held: &mut [Vector; N], pairs: [(usize, usize); M]) {
+    for (i, j) in pairs {
+        if j < N {
+            (held[i], held[j]) = order(held[i], held[j]);
+        }
     }
 }
 
@@ -173,11 +224,12 @@ mod tests {
     fn the_network_sorts_at_every_length() {
         let (mut network, mut rng) = (Network::default(), stream(0, 0));
         for simd in Simd::available() {
-            for (n, shift) in (0..140).chain([1000, 5000]).flat_map(|n| [(n, 2), (n, 60)]) {
+            let lengths = (0..300).chain((300..9000).step_by(97));
+            for (n, shift) in lengths.flat_map(|n| [(n, 2), (n, 60)]) {
                 let mut keys: Vec<_> =
                     (0..n).map(|_| rand::Rng::next_u64(&mut rng) >> shift).collect();
-                let sorted = network.sort(simd, keys.clone().into_iter());
-                let sorted: Vec<_> = (0..n).map(sorted).collect();
+                let mut sorted = vec![0; n];
+                network.sort(simd, keys.iter().copied(), &mut sorted);
                 keys.sort_unstable();
                 assert_eq!(sorted, keys, "{}, {n}", simd.name());
             }
