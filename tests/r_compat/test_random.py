@@ -90,6 +90,38 @@ def test_vectors_of_parameters_give_live_rs_numbers(call):
 
 
 @pytest.mark.r
+@pytest.mark.parametrize("df", [0, 0.3, 1, 2, 5, 300])
+@pytest.mark.parametrize("ncp", [0, 0.01, 2, 19.99, 20, 700])
+def test_noncentral_chi_squares_are_live_rs(df, ncp):
+    crosscheck(base.rchisq, 100_000, df, ncp).verify()
+
+
+@pytest.mark.r
+@pytest.mark.parametrize("p", [99, 100])
+def test_wide_normals_and_densities_are_live_rs(p):
+    sigma = covariance(p) / np.outer(*[np.arange(1, p + 1)] * 2)
+    crosscheck(mvtnorm.rmvnorm, 7, np.arange(p), sigma).verify()
+    crosscheck(mvtnorm.dmvt, mvtnorm.rmvt(7, sigma, 4), np.zeros(p), sigma, 4).verify()
+
+
+@pytest.mark.r
+@pytest.mark.parametrize("n", [5, 1000])
+def test_one_weighted_item_is_live_rs(n):
+    for _ in range(5):
+        crosscheck(base.sample, n, 1, False, np.sqrt(np.arange(1, n + 1))).verify()
+
+
+@pytest.mark.parametrize("law", [base.rpois, base.rchisq])
+def test_a_vector_of_parameters_may_lie_in_memory_in_any_way(law):
+    plain = np.arange(1.0, 41)
+    unaligned = np.frombuffer(b"\0" + plain.tobytes(), offset=1)
+    expected = law(40, plain)
+    for given in (unaligned, plain.repeat(2)[::2], plain.astype(">f8"), plain.astype(int)):
+        base.set_seed(1)
+        assert_array_equal(law(40, given), expected)
+
+
+@pytest.mark.r
 @pytest.mark.parametrize("empirical", [False, True])
 @pytest.mark.parametrize("n", [6, 9, 10, 500])
 def test_mvrnorm_is_live_rs(n, empirical):

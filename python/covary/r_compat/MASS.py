@@ -8,6 +8,7 @@ import pandas as pd
 from covary import _checks
 from covary.r_compat._covariance import (
     ON_MATRICES,
+    as_in_r,
     names_of,
     read_centre,
     read_covariance,
@@ -39,7 +40,8 @@ def mvrnorm(
     if mu is None:
         raise TypeError("mvrnorm() needs the argument 'mu'")
     centre = read_centre(mu, "mu", p := len(covariance))
-    roots, vectors = spectrum(covariance, "Sigma", _checks.number("tol", tol, 0, ends="[)"))
+    tol = _checks.number("tol", tol, 0, ends="[)")
+    roots, vectors = spectrum(covariance, "Sigma", tol, as_in_r)
     if _checks.flag("empirical", empirical) and n <= p:
         raise ValueError(f"with empirical, n must exceed the {p} dimensions, but is {n}")
     normals = rnorm(n * p).reshape(p, n)

@@ -1,6 +1,7 @@
 """Reads the centre and the covariance matrix of a multivariate law."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from covary._input import read_numbers, read_vector
 from covary.r_compat._mirror import Arguments, Call, Check
 
 ROUNDING = float(np.sqrt(np.finfo(float).eps))
+# The eigenvalues in rising order, the vectors, and LAPACK's error code.
+Eigen = tuple[np.ndarray, np.ndarray, int]
 
 
 def _is_plain(data: Any, ndim: int) -> bool:
@@ -63,9 +66,22 @@ def upper_root(covariance: np.ndarray, name: str) -> np.ndarray:
     return root
 
 
-def spectrum(covariance: np.ndarray, name: str, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
-    """The roots of the eigenvalues, largest first, and the vectors, by R's LAPACK routine."""
+def as_in_r(covariance: np.ndarray) -> Eigen:
+    """R's LAPACK routine, which gives the eigenvectors R's signs."""
     values, vectors, _, _, failed = lapack.dsyevr(covariance, lower=1, lwork=65 * len(covariance))
+    return values, vectors, failed
+
+
+def with_any_signs(covariance: np.ndarray) -> Eigen:
+    """A faster routine for a large matrix. In a small one, R's also gives R's rounding errors."""
+    return as_in_r(covariance) if len(covariance) < 100 else lapack.dsyevd(covariance, lower=1)
+
+
+def spectrum(
+    covariance: np.ndarray, name: str, tolerance: float, solve: Callable[[np.ndarray], Eigen]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The roots of the eigenvalues, largest first, and the vectors."""
+    values, vectors, failed = solve(covariance)
     if failed:
         raise FloatingPointError(f"the eigenvalues of {name} did not converge")
     if values[0] < -tolerance * abs(values[-1]):

@@ -19,6 +19,7 @@ from covary.r_compat._covariance import (
     read_covariance,
     spectrum,
     upper_root,
+    with_any_signs,
 )
 from covary.r_compat._mirror import mirror
 from covary.r_compat.base import _draws
@@ -116,10 +117,11 @@ def _covariance(sigma: Any, size: Any, check_symmetry: bool) -> np.ndarray:
 
 def _root(covariance: np.ndarray, method: str) -> np.ndarray:
     """A matrix whose cross-product is the covariance."""
-    roots, vectors = spectrum(covariance, "sigma", ROUNDING)
+    roots, vectors = spectrum(covariance, "sigma", ROUNDING, with_any_signs)
     if method != "chol":
         # For a covariance, the singular values and vectors are the eigenvalues and vectors.
-        return (vectors * roots) @ vectors.T
+        half = vectors * np.sqrt(roots)
+        return half @ half.T
     factor, pivots, rank, _ = linalg.lapack.dpstrf(covariance)
     factor[rank:] = 0
     return np.triu(factor)[:, np.argsort(pivots)]
@@ -134,10 +136,9 @@ def _density(
     if len(covariance) != p:
         raise ValueError(f"x has {p} columns, but sigma has {len(covariance)}")
     root = upper_root(covariance, "sigma")
-    standard = linalg.lapack.dtrtri(root)[0].T @ (
-        points - read_centre(centre, centre_name, p)[:, None]
-    )
-    squares = np.einsum("ij,ij->j", standard, standard)
+    centred = np.subtract(points.T, read_centre(centre, centre_name, p), order="F")
+    standard = linalg.blas.dtrsm(1.0, root, centred, side=1, overwrite_b=True)
+    squares = np.einsum("ij,ij->i", standard, standard)
     if df == math.inf:
         values = -0.5 * (squares + p * math.log(2 * math.pi))
     else:

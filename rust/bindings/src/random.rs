@@ -6,7 +6,7 @@ use covary_core::{
     random::r::{self, Law, RStream, Recycled, SampleKind},
     run::Control,
 };
-use numpy::{PyReadonlyArray1, PyReadwriteArray1};
+use numpy::{Element, PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::{
     exceptions::PyValueError,
     prelude::*,
@@ -30,18 +30,20 @@ enum Parameter<'py> {
 }
 
 impl<'py> Parameter<'py> {
-    fn new(value: &Bound<'py, PyAny>) -> PyResult<Self> {
-        Ok(match value.is_instance_of::<PyFloat>() || value.is_instance_of::<PyInt>() {
-            true => Self::One([value.extract()?]),
-            false => Self::Many(value.extract()?),
-        })
+    /// None unless the value is a number, or a plain vector of some floats.
+    fn new(value: &Bound<'py, PyAny>) -> PyResult<Option<Self>> {
+        if value.is_instance_of::<PyFloat>() || value.is_instance_of::<PyInt>() {
+            return Ok(Some(Self::One([value.extract()?])));
+        }
+        let Ok(array) = value.cast_exact::<PyArray1<f64>>() else { return Ok(None) };
+        let many = Self::Many(array.try_readonly()?);
+        Ok((!many.values().is_empty()).then_some(many))
     }
 
-    fn values(&self) -> PyResult<&[f64]> {
+    fn values(&self) -> &[f64] {
         match self {
-            Self::One(number) => Ok(number),
-            Self::Many(array) if array.len()? > 0 => Ok(array.as_slice()?),
-            Self::Many(_) => Err(PyValueError::new_err("a parameter has no values")),
+            Self::One(number) => number,
+            Self::Many(array) => array.as_slice().unwrap_or_default(),
         }
     }
 }
@@ -52,14 +54,31 @@ impl Stream {
         work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn fill_from<L: Law>(&self, py: Python, given: Recycled, out: &mut [f64]) -> PyResult<()> {
+    fn fill_floats<L: Law>(&self, given: Recycled, out: &Bound<PyAny>) -> PyResult<()> {
+        self.fill_by::<L, f64>(given, out, |stream, start, out| given.fill::<L>(stream, start, out))
+    }
+
+    fn fill_counts<L: Law>(&self, given: Recycled, out: &Bound<PyAny>) -> PyResult<()> {
+        self.fill_by::<L, i64>(given, out, |stream, start, out| {
+            given.fill_counts::<L>(stream, start, out)
+        })
+    }
+
+    fn fill_by<L: Law, T: Element>(
+        &self,
+        given: Recycled,
+        out: &Bound<PyAny>,
+        fill: impl Fn(&mut RStream, usize, &mut [T]) + Sync,
+    ) -> PyResult<()> {
+        let (py, mut out) = (out.py(), out.extract::<PyReadwriteArray1<T>>()?);
+        let out = out.as_slice_mut()?;
         given.check::<L>(out.len()).or_raise()?;
         if out.len() < BRIEF {
-            self.with(|stream| given.fill::<L>(stream, 0, out));
+            self.with(|stream| fill(stream, 0, out));
             return Ok(());
         }
         out.chunks_mut(BATCH).enumerate().try_for_each(|(i, batch)| {
-            py.detach(|| self.with(|stream| given.fill::<L>(stream, i * BATCH, batch)));
+            py.detach(|| self.with(|stream| fill(stream, i * BATCH, batch)));
             py.check_signals()
         })
     }
@@ -124,24 +143,25 @@ impl Stream {
         law: &str,
         first: &Bound<PyAny>,
         second: &Bound<PyAny>,
-        mut out: PyReadwriteArray1<f64>,
-    ) -> PyResult<()> {
+        out: &Bound<PyAny>,
+    ) -> PyResult<bool> {
         let fill = match law {
-            "beta" => Self::fill_from::<r::Beta>,
-            "binom" => Self::fill_from::<r::Binomial>,
-            "chisq" => Self::fill_from::<r::ChiSquared>,
-            "exp" => Self::fill_from::<r::Exponential>,
-            "gamma" => Self::fill_from::<r::Gamma>,
-            "norm" => Self::fill_from::<r::Normal>,
-            "noncentral" => Self::fill_from::<r::NoncentralChiSquared>,
-            "pois" => Self::fill_from::<r::Poisson>,
-            "t" => Self::fill_from::<r::StudentT>,
-            "unif" => Self::fill_from::<r::Uniform>,
+            "beta" => Self::fill_floats::<r::Beta>,
+            "binom" => Self::fill_counts::<r::Binomial>,
+            "chisq" => Self::fill_floats::<r::ChiSquared>,
+            "exp" => Self::fill_floats::<r::Exponential>,
+            "gamma" => Self::fill_floats::<r::Gamma>,
+            "norm" => Self::fill_floats::<r::Normal>,
+            "noncentral" => Self::fill_floats::<r::NoncentralChiSquared>,
+            "pois" => Self::fill_counts::<r::Poisson>,
+            "t" => Self::fill_floats::<r::StudentT>,
+            "unif" => Self::fill_floats::<r::Uniform>,
             _ => return Err(PyValueError::new_err(format!("there is no law {law:?}"))),
         };
-        let parameters = (Parameter::new(first)?, Parameter::new(second)?);
-        let given = Recycled(parameters.0.values()?, parameters.1.values()?);
-        fill(self, first.py(), given, out.as_slice_mut()?)
+        let (Some(first), Some(second)) = (Parameter::new(first)?, Parameter::new(second)?) else {
+            return Ok(false);
+        };
+        fill(self, Recycled(first.values(), second.values()), out).map(|()| true)
     }
 
     fn sample(

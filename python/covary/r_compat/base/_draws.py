@@ -15,7 +15,8 @@ from covary.r_compat._stream import stream
 _fill = stream().fill
 _SURELY_FITS = 10**7
 _FLOAT = np.dtype(np.float64)
-_PLAIN = frozenset([int, float])
+_COUNT = np.dtype(np.int64)
+_JOB = Job()
 _PARAMETERS = {
     "beta": ("shape1", "shape2"),
     "binom": ("size", "prob"),
@@ -50,6 +51,8 @@ def count(name: str, value: Any) -> int:
 
 def flat(name: str, value: Any) -> np.ndarray:
     """The numbers of a scalar, vector or matrix, in R's order."""
+    if type(value) is np.ndarray and value.dtype == _FLOAT and value.ndim == 1:
+        return np.ascontiguousarray(value)
     values = np.ravel(value, order="F")
     if values.dtype.kind not in "biuf" or np.ma.is_masked(values):
         values = read_vector(values, name)
@@ -59,31 +62,29 @@ def flat(name: str, value: Any) -> np.ndarray:
 def _parameter(name: str, value: Any) -> Any:
     if isinstance(value, float | int):
         return float(value)
-    if type(value) is np.ndarray and value.dtype == _FLOAT and value.ndim == 1 and len(value):
-        return np.ascontiguousarray(value)
     if not len(values := flat(name, value)):
         raise ValueError(f"{name} has no values")
-    return values
+    return np.require(values, None, ["E", "A"])
 
 
 def _positive(name: str, value: Any, ends: str = "()") -> Any:
     """A parameter that is finite and positive, or with ``ends="[)"`` may be 0."""
     value = _parameter(name, value)
+    if type(value) is float and 0 < value < math.inf:
+        return value
     for extreme in [value] if isinstance(value, float) else [value.min(), value.max()]:
         _checks.number(name, extreme, 0, ends=ends)
     return value
 
 
-def _draw(law: str, n: Any, first: Any, second: Any = 0) -> np.ndarray:
-    """Plain numbers go straight to the kernel, which checks them."""
+def _draw(law: str, n: Any, first: Any, second: Any = 0, dtype: np.dtype = _FLOAT) -> np.ndarray:
+    """Plain numbers and vectors go straight to the kernel, which checks them."""
     if type(n) is not int or not 0 <= n < _SURELY_FITS:
         n = count("n", n) if np.size(n) == 1 else np.size(n)
-    if type(first) not in _PLAIN:
-        first = _parameter(_PARAMETERS[law][0], first)
-    if type(second) not in _PLAIN:
-        second = _parameter(_PARAMETERS[law][1], second)
-    out = np.empty(n)
-    _fill(law, first, second, out)
+    out = np.empty(n, dtype)
+    if not _fill(law, first, second, out):
+        names = _PARAMETERS[law]
+        _fill(law, _parameter(names[0], first), _parameter(names[1], second), out)
     return out
 
 
@@ -134,10 +135,10 @@ def rt(n: Any, df: Any, ncp: Any = None) -> np.ndarray:
     if ncp is None:
         return _draw("t", n, df)
     df = _positive("df", df)
-    shifted = rnorm(n, _parameter("ncp", ncp))
-    squares = rchisq(n, df)
+    shifted = _draw("norm", n, _parameter("ncp", ncp), 1)
+    squares = _draw("chisq", n, df)
     squares /= df if isinstance(df, float) else df[np.arange(len(shifted)) % len(df)]
-    return shifted / np.sqrt(squares, out=squares)
+    return np.divide(shifted, np.sqrt(squares, squares), shifted)
 
 
 @mirror("stats")
@@ -146,20 +147,20 @@ def rbeta(n: Any, shape1: Any, shape2: Any, ncp: Any = _ZERO) -> np.ndarray:
     if ncp is _ZERO:
         return _draw("beta", n, shape1, shape2)
     shape1, shape2 = _positive("shape1", shape1, "[)"), _positive("shape2", shape2)
-    first = rchisq(n, 2 * shape1, ncp)
-    return first / (first + rchisq(n, 2 * shape2))
+    first = _draw("noncentral", n, 2 * shape1, ncp)
+    return first / (first + _draw("chisq", n, 2 * shape2))
 
 
 @mirror("stats")
 def rbinom(n: Any, size: Any, prob: Any) -> np.ndarray:
     """Binomial counts."""
-    return _draw("binom", n, size, prob).astype(np.int64)
+    return _draw("binom", n, size, prob, _COUNT)
 
 
 @mirror("stats")
 def rpois(n: Any, lambda_: Any) -> np.ndarray:
     """Poisson counts."""
-    return _draw("pois", n, lambda_).astype(np.int64)
+    return _draw("pois", n, lambda_, 0, _COUNT)
 
 
 @mirror("stats", check=ON_MATRICES)
@@ -167,7 +168,8 @@ def rWishart(n: Any, df: float, Sigma: Any) -> np.ndarray:
     """Wishart draws, as an array of (row, column, draw)."""
     root = upper_root(read_covariance(Sigma, "Sigma"), "Sigma")
     shape = (*root.shape, max(count("n", n), 1))
-    _checks.fits_in_memory("the Wishart draws", *shape)
-    out = np.empty(math.prod(shape))
-    stream().wishart(Job(), _checks.number("df", df), root.ravel(), out)
+    if (size := math.prod(shape)) >= _SURELY_FITS:
+        _checks.fits_in_memory("the Wishart draws", size)
+    out = np.empty(size)
+    stream().wishart(_JOB, _checks.number("df", df), root.ravel(), out)
     return out.reshape(shape, order="F")

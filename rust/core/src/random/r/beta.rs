@@ -3,10 +3,10 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{
-    Block, Law, RStream, count_where, draw_each,
+    Block, Demand, Law, RStream, count_where, draw_each,
     trials::{REJECTED, Samplers, Trials, UNSURE, samplers_pay, verdict},
 };
-use crate::{Result, ensure, simd};
+use crate::simd;
 
 /// ln 4 and 1 + ln 5, to the digits that the paper gives.
 const LOG_4: f64 = 1.3862944;
@@ -130,16 +130,19 @@ fn finish_all(law: impl Fn(usize) -> Cheng, out: &mut [f64]) {
     out.iter_mut().enumerate().for_each(|(i, x)| *x = law(i).finish(*x));
 }
 
+#[inline(always)]
+fn check_shape(name: &str, shape: f64, demand: &mut impl Demand) {
+    demand(
+        (shape == 0.0) | (shape == f64::INFINITY) | (1e-150..=1e150).contains(&shape),
+        format_args!("{name} must be 0, infinite, or from 1e-150 to 1e150, not {shape:?}"),
+    );
+}
+
 impl Law for Beta {
     #[inline(always)]
-    fn check(shape1: f64, shape2: f64) -> Result<()> {
-        for (name, shape) in [("shape1", shape1), ("shape2", shape2)] {
-            ensure!(
-                shape == 0.0 || shape == f64::INFINITY || (1e-150..=1e150).contains(&shape),
-                "{name} must be 0, infinite, or from 1e-150 to 1e150, not {shape:?}"
-            );
-        }
-        Ok(())
+    fn check(shape1: f64, shape2: f64, demand: &mut impl Demand) {
+        check_shape("shape1", shape1, demand);
+        check_shape("shape2", shape2, demand);
     }
 
     #[inline(always)]
@@ -184,11 +187,15 @@ impl Law for Beta {
         if n_proper < out.len() || !samplers_pay() {
             return draw_each::<Self>([firsts, seconds], stream, out);
         }
-        let laws = Samplers::<_, 7>::new(
+        Samplers::<_, 7>::accept_each(
+            [firsts, seconds],
             #[inline(always)]
-            |i| Cheng::new(firsts[i], seconds[i]),
+            #[allow(clippy::redundant_closure, reason = "the closure carries the inlining")]
+            |first, second| Cheng::new(first, second),
+            #[inline(always)]
+            |laws, strip| finish_all(|i| laws.get(i), strip),
+            stream,
+            out,
         );
-        laws.accept_each(stream, out);
-        finish_all(|i| laws.get(i), out);
     }
 }

@@ -3,14 +3,14 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{
-    Block, Law, RStream,
-    btpe::{Hat, whole},
+    Block, Demand, Law, RStream,
+    btpe::Hat,
     count_where, draw_each,
     inversion::{SURELY_INVERTS, Steps, fill_by_steps, invert_each, take_uniforms},
     trials::{Samplers, Trials, UNSURE, samplers_pay},
     twister::unit,
 };
-use crate::{Result, ensure, simd};
+use crate::simd;
 
 /// The count of the rarer outcome, whose probability p is at most a half.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -128,13 +128,12 @@ impl Binomial {
 
 impl Law for Binomial {
     #[inline(always)]
-    fn check(size: f64, prob: f64) -> Result<()> {
-        ensure!(
-            size >= 0.0 && size < f64::from(i32::MAX) && size == whole(size),
-            "size must be a whole number from 0 to 2,147,483,646, not {size}"
+    fn check(size: f64, prob: f64, demand: &mut impl Demand) {
+        demand(
+            (size >= 0.0) & (size < f64::from(i32::MAX)) & (size == size.trunc()),
+            format_args!("size must be a whole number from 0 to 2,147,483,646, not {size}"),
         );
-        ensure!((0.0..=1.0).contains(&prob), "prob must lie from 0 to 1, not {prob}");
-        Ok(())
+        demand((0.0..=1.0).contains(&prob), format_args!("prob must lie from 0 to 1, not {prob}"));
     }
 
     #[inline(always)]
@@ -192,11 +191,14 @@ impl Law for Binomial {
             if !samplers_pay() {
                 return draw_each::<Self>([sizes, probs], stream, out);
             }
-            let hats = Samplers::<_, 20>::new(
+            Samplers::<_, 24>::accept_each(
+                [sizes, probs],
                 #[inline(always)]
-                |i| AnyHat(Hat::new(Count::new(sizes[i], probs[i]))),
+                |size, prob| AnyHat(Hat::new(Count::new(size, prob))),
+                |_, _| {},
+                stream,
+                out,
             );
-            hats.accept_each(stream, out);
         }
         invert_each(
             [sizes, probs],

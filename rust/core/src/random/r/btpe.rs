@@ -20,7 +20,8 @@ pub struct Hat {
     right_rate: f64,
     /// The running total of the parts' areas. The first is also the triangle's half width.
     areas: [f64; 4],
-    /// For the screen.
+    /// For the screen: one over the height, the half width, and the left and the right rate.
+    inverses: [f64; 4],
     curve: Curve,
 }
 
@@ -65,7 +66,7 @@ impl Curve {
 
 /// Rounds towards zero, without a call into the C library.
 #[inline(always)]
-pub fn whole(x: f64) -> f64 {
+fn whole(x: f64) -> f64 {
     x as i64 as f64
 }
 
@@ -91,6 +92,7 @@ impl Hat {
             left_rate,
             right_rate,
             areas,
+            inverses: [1.0 / height, 1.0 / half, 1.0 / left_rate, 1.0 / right_rate],
             curve: Curve::new(count, mode),
         }
     }
@@ -194,10 +196,11 @@ impl Trials for Hat {
             true => (-half, body, self.left_rate),
             false => (half, with_left, self.right_rate),
         };
-        let reach = if is_left { 1.0 / self.left_rate } else { -1.0 / self.right_rate };
-        let offset = (u - half) * (1.0 / self.height) - half;
+        let [per_height, per_half, per_left, per_right] = self.inverses;
+        let reach = if is_left { per_left } else { -per_right };
+        let offset = (u - half) * per_height - half;
         let (x, level) = match u <= body {
-            true => (middle + offset, v * self.height + 1.0 - offset.abs() * (1.0 / half)),
+            true => (middle + offset, v * self.height + 1.0 - offset.abs() * per_half),
             false => (middle + edge + log_v * reach, v * (u - start) * rate),
         };
         let k = x.trunc();

@@ -2,8 +2,7 @@
 
 use std::{f64::consts::LN_2, hint::select_unpredictable};
 
-use super::{Law, RStream, twister::unit};
-use crate::{Result, ensure};
+use super::{Demand, Law, RStream, twister::unit};
 
 /// Multiples of ln 2, each rounded as a running sum.
 const HALVINGS: [f64; 33] = {
@@ -77,9 +76,9 @@ pub struct Exponential {
 }
 
 impl Law for Exponential {
-    fn check(rate: f64, _: f64) -> Result<()> {
-        ensure!(rate > 0.0, "rate must be positive, not {rate}");
-        Ok(())
+    #[inline(always)]
+    fn check(rate: f64, _: f64, demand: &mut impl Demand) {
+        demand(rate > 0.0, format_args!("rate must be positive, not {rate}"));
     }
 
     fn new(rate: f64, _: f64) -> Self {

@@ -3,17 +3,18 @@
 use std::hint::select_unpredictable;
 
 use super::{
-    BLOCK, Block, Law, Normal, RStream, check_size, count_where, draw_each,
+    BLOCK, Block, Demand, Law, Normal, RStream, check_size, count_where, draw_each,
     guess::{Guess, guess_each},
     horner,
     small_gamma::SmallGamma,
-    trials::{Samplers, Trials, UNSURE, samplers_pay},
+    trials::{STRIP, Samplers, Trials, UNSURE, samplers_pay},
     twister::unit,
 };
-use crate::{Result, ensure, simd};
+use crate::simd;
 
 /// Algorithm GD (1982), for a shape from 1: the draw is (s + t/2)², where t is nearly normal.
-struct LargeGamma {
+#[derive(Clone, Copy)]
+pub struct LargeGamma {
     shape: f64,
     s: f64,
     squeeze: f64,
@@ -27,7 +28,7 @@ impl LargeGamma {
         [0.1233795, -0.1367177, 0.1423657, -0.1662921, 0.2000062, -0.250003, 0.3333333];
 
     #[inline(always)]
-    fn new(shape: f64) -> Self {
+    pub fn new(shape: f64) -> Self {
         let (s, inverse) = ((shape - 0.5).sqrt(), 1.0 / shape);
         Self { shape, s, squeeze: 5.656854 - 12.0 * s, q0: horner(&Self::Q, inverse) * inverse }
     }
@@ -60,12 +61,10 @@ impl LargeGamma {
         (select_unpredictable(kept, law.root(t) * law.root(t), UNSURE), 2 + u32::from(t < 0.0))
     }
 
-    /// Keeps a negative t, or replaces it.
+    /// Keeps a t that the squeeze did not, or replaces it.
     #[inline(always)]
-    fn settle(&self, t: f64, stream: &mut RStream) -> f64 {
-        let u = stream.uniform();
-        let kept = self.is_squeezed(t, u)
-            || (self.root(t) > 0.0 && (1.0 - u).ln() <= self.log_quotient(t, f64::ln));
+    fn settle(&self, t: f64, u: f64, stream: &mut RStream) -> f64 {
+        let kept = self.root(t) > 0.0 && (1.0 - u).ln() <= self.log_quotient(t, f64::ln);
         if kept { t } else { self.draw_under_hat(stream) }
     }
 
@@ -95,16 +94,19 @@ impl LargeGamma {
 
 impl Guess for LargeGamma {
     #[inline(always)]
-    fn unaided(&self, stream: &mut RStream) -> f64 {
-        let t = stream.normal();
-        let t = if t >= 0.0 { t } else { self.settle(t, stream) };
+    fn after(&self, (t, is_negative): (f64, bool), stream: &mut RStream) -> f64 {
+        // Only a negative t uses up the uniform. Any other passes the squeeze, which is below 0.
+        let u = unit(stream.ahead()[0]);
+        stream.skip(is_negative.into());
+        let t = if self.is_squeezed(t, u) { t } else { self.settle(t, u, stream) };
         self.root(t) * self.root(t)
     }
 
     #[inline(always)]
     fn guess(&self, [t, _]: [f64; 2], [u, _]: [f64; 2]) -> (f64, u32) {
-        let excess = self.log_quotient(t, simd::ln) - simd::ln(1.0 - u);
-        let kept = self.is_squeezed(t, u) | ((self.root(t) > 1e-9) & (excess > 1e-7));
+        // The two logarithms are off by less than 2e-5 each, and count 2 shape - 1 times and once.
+        let excess = self.log_quotient(t, simd::rough_ln) - simd::rough_ln(1.0 - u);
+        let kept = self.is_squeezed(t, u) | ((self.root(t) > 1e-9) & (excess > 5e-5 * self.shape));
         let value = self.root(t) * self.root(t);
         (if (t >= 0.0) | kept { value } else { UNSURE }, 2 + u32::from(t < 0.0))
     }
@@ -123,8 +125,9 @@ pub struct Gamma {
 
 impl Law for Gamma {
     #[inline(always)]
-    fn check(shape: f64, scale: f64) -> Result<()> {
-        check_size("shape", shape).and_then(|()| check_size("scale, or 1 / rate,", scale))
+    fn check(shape: f64, scale: f64, demand: &mut impl Demand) {
+        check_size("shape", shape, demand);
+        check_size("scale, or 1 / rate,", scale, demand);
     }
 
     #[inline(always)]
@@ -153,7 +156,7 @@ impl Law for Gamma {
             Shape::Small(small) if out.len() < 4 => out.fill_with(|| small.draw(stream)),
             Shape::Small(small) => {
                 small.accept_many(stream, out);
-                for block in out.chunks_mut(BLOCK) {
+                for block in out.chunks_mut(STRIP) {
                     SmallGamma::finish_all(|_| *small, block);
                 }
             }
@@ -167,12 +170,15 @@ impl Law for Gamma {
         let is_small = |i: usize| (shapes[i] > 0.0) & (shapes[i] < 1.0) & (scales[i] > 0.0);
         let n_small = count_where(out.len(), is_small);
         if n_small == out.len() && samplers_pay() {
-            let laws = Samplers::<_, 3>::new(
+            Samplers::<_, 3>::accept_each(
+                [shapes, scales],
                 #[inline(always)]
-                |i| SmallGamma::new(shapes[i]),
+                |shape, _| SmallGamma::new(shape),
+                #[inline(always)]
+                |laws, strip| SmallGamma::finish_all(|i| laws.get(i), strip),
+                stream,
+                out,
             );
-            laws.accept_each(stream, out);
-            SmallGamma::finish_all(|i| laws.get(i), out);
             return out.iter_mut().zip(scales).for_each(|(x, scale)| *x *= scale);
         }
         if n_small > out.len() / 2 {
@@ -187,7 +193,10 @@ impl Law for Gamma {
                 (if scales[i] > 0.0 { scales[i] * value } else { UNSURE }, used)
             },
             #[inline(always)]
-            |i, stream| Self::new(shapes[i], scales[i]).draw(stream),
+            |i, t, stream| match Self::new(shapes[i], scales[i]) {
+                Self { shape: Shape::Large(large), scale } => scale * large.knowing(t, stream),
+                other => other.draw(stream),
+            },
             out,
         );
     }
@@ -197,8 +206,8 @@ pub struct ChiSquared(Gamma);
 
 impl Law for ChiSquared {
     #[inline(always)]
-    fn check(df: f64, _: f64) -> Result<()> {
-        check_size("df", df)
+    fn check(df: f64, _: f64, demand: &mut impl Demand) {
+        check_size("df", df, demand);
     }
 
     #[inline(always)]
@@ -229,9 +238,8 @@ pub struct StudentT {
 
 impl Law for StudentT {
     #[inline(always)]
-    fn check(df: f64, _: f64) -> Result<()> {
-        ensure!(df > 0.0, "df must be positive, not {df}");
-        Ok(())
+    fn check(df: f64, _: f64, demand: &mut impl Demand) {
+        demand(df > 0.0, format_args!("df must be positive, not {df}"));
     }
 
     fn new(df: f64, _: f64) -> Self {
@@ -270,7 +278,7 @@ impl Law for StudentT {
                 (normals[0] / (2.0 * gamma / dfs[i]).sqrt(), used + 2)
             },
             #[inline(always)]
-            |i, stream| Self::new(dfs[i], 0.0).draw(stream),
+            |i, _, stream| Self::new(dfs[i], 0.0).draw(stream),
             out,
         );
     }
@@ -280,8 +288,8 @@ impl Law for StudentT {
 struct OverGamma<'a>(&'a LargeGamma);
 
 impl Guess for OverGamma<'_> {
-    fn unaided(&self, stream: &mut RStream) -> f64 {
-        stream.normal() / (self.0.unaided(stream) / self.0.shape).sqrt()
+    fn after(&self, (z, _): (f64, bool), stream: &mut RStream) -> f64 {
+        z / (self.0.unaided(stream) / self.0.shape).sqrt()
     }
 
     #[inline(always)]

@@ -13,8 +13,20 @@ const REACH: usize = 5;
 
 /// A sampler that starts from a normal draw, and mostly ends within a few words.
 pub trait Guess {
-    /// One draw, by the plain algorithm.
-    fn unaided(&self, stream: &mut RStream) -> f64;
+    /// The rest of a draw, by the plain algorithm, after its first normal and whether that is negative.
+    fn after(&self, normal: (f64, bool), stream: &mut RStream) -> f64;
+
+    #[inline(always)]
+    fn unaided(&self, stream: &mut RStream) -> f64 {
+        self.after(stream.signed_normal(), stream)
+    }
+
+    /// As [`Self::unaided`], where the next normal is known already.
+    #[inline(always)]
+    fn knowing(&self, normal: f64, stream: &mut RStream) -> f64 {
+        stream.skip(2);
+        self.after((normal, normal < 0.0), stream)
+    }
 
     /// The draw that would start at a word, NaN if that is unsure, and the words it would use.
     /// The normals start at the first word and the third, and the uniforms follow them.
@@ -43,7 +55,7 @@ pub trait Guess {
                 #[inline(always)]
                 |_, place| (values[place], used[place]),
                 #[inline(always)]
-                |_, stream| self.unaided(stream),
+                |_, place, stream| self.knowing(normals[place], stream),
                 (out, done),
             );
         }
@@ -52,14 +64,13 @@ pub trait Guess {
 
 /// As [`Guess::fill_by_guessing`], for draws that each have a law of their own. `guess` takes the
 /// draw's number, the normals that would start at each word from its first, and those words.
-/// A draw takes about `n_words`.
+/// `unaided` takes the number and the first of those normals. A draw takes about `n_words`.
 #[inline(always)]
-#[allow(clippy::redundant_closure, reason = "the closure carries the inlining")]
 pub fn guess_each(
     stream: &mut RStream,
     n_words: usize,
     guess: impl Fn(usize, &[f64], &[u32]) -> (f64, u32),
-    unaided: impl Fn(usize, &mut RStream) -> f64,
+    unaided: impl Fn(usize, f64, &mut RStream) -> f64,
     out: &mut [f64],
 ) {
     let (normals, mut done) = (&mut [0.0; N_WORDS], 0);
@@ -73,7 +84,7 @@ pub fn guess_each(
             #[inline(always)]
             |i, place| guess(i, &normals[place..place + 3], &words[place..place + REACH]),
             #[inline(always)]
-            |i, stream| unaided(i, stream),
+            |i, place, stream| unaided(i, normals[place], stream),
             (out, done),
         );
     }
@@ -91,7 +102,7 @@ fn hop(
     stream: &mut RStream,
     n: usize,
     guess: impl Fn(usize, usize) -> (f64, u32),
-    unaided: impl Fn(usize, &mut RStream) -> f64,
+    unaided: impl Fn(usize, usize, &mut RStream) -> f64,
     (out, mut done): (&mut [f64], usize),
 ) -> usize {
     let (start, mut place) = (stream.words_used(), 0);
@@ -100,7 +111,7 @@ fn hop(
         out[done] = value;
         if value.is_nan() {
             stream.skip(place - stream.words_used().wrapping_sub(start));
-            out[done] = unaided(done, stream);
+            out[done] = unaided(done, place, stream);
             place = stream.words_used().wrapping_sub(start);
         } else {
             place += used as usize;

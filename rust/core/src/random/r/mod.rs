@@ -7,6 +7,7 @@ mod exponential;
 mod gamma;
 mod guess;
 mod inversion;
+mod noncentral;
 mod normal;
 mod poisson;
 mod sample;
@@ -16,26 +17,33 @@ mod twister;
 mod weighted;
 mod wishart;
 
+use std::fmt::Arguments;
+
 pub use beta::Beta;
 pub use binomial::Binomial;
 pub use exponential::Exponential;
 pub use gamma::{ChiSquared, Gamma, StudentT};
+pub use noncentral::NoncentralChiSquared;
 pub use normal::Normal;
 pub(crate) use normal::normal_quantiles;
-pub use poisson::{NoncentralChiSquared, Poisson};
+pub use poisson::Poisson;
 pub use twister::{RStream, SampleKind, Uniform};
 
-use crate::{Result, ensure, simd::Simd};
+use crate::{Error, Result, simd::Simd};
 
 /// Draws whose parameters vary are made so many at a time, unless they are very few.
 const BLOCK: usize = 256;
 const FEW: usize = 16;
 type Block = [f64; BLOCK];
 
+/// Is told whether a condition holds, and what to say if not.
+pub trait Demand: FnMut(bool, Arguments) {}
+impl<F: FnMut(bool, Arguments)> Demand for F {}
+
 /// One of R's distributions. One that has a single parameter ignores the second.
 pub trait Law: Sized {
-    /// Refuses the parameters for which R would give NaN.
-    fn check(first: f64, second: f64) -> Result<()>;
+    /// States each condition without which R would give NaN, and the complaint if it fails.
+    fn check(first: f64, second: f64, demand: &mut impl Demand);
 
     /// Does the work that depends on the parameters alone, which have passed [`Law::check`].
     fn new(first: f64, second: f64) -> Self;
@@ -90,11 +98,55 @@ impl Recycled<'_> {
 
     /// Checks the parameters of the first `n` draws.
     pub fn check<L: Law>(&self, n: usize) -> Result<()> {
-        let period = self.0.len().saturating_mul(self.1.len());
-        match (self.0, self.1) {
-            (all, &[one]) => all.iter().take(n).try_for_each(|&first| L::check(first, one)),
-            (&[one], all) => all.iter().take(n).try_for_each(|&second| L::check(one, second)),
-            _ => self.pairs().take(n.min(period)).try_for_each(|(a, b)| L::check(a, b)),
+        let mut are_valid = true;
+        Simd::best().vectorise(
+            #[inline(always)]
+            || self.check_each::<L>(n, &mut |holds: bool, _: Arguments| are_valid &= holds),
+        );
+        if are_valid {
+            return Ok(());
+        }
+        let mut first = None;
+        self.check_each::<L>(n, &mut |holds: bool, complaint: Arguments| {
+            if !holds && first.is_none() {
+                first = Some(complaint.to_string());
+            }
+        });
+        Err(Error::Invalid(first.unwrap_or_default()))
+    }
+
+    #[inline(always)]
+    fn check_each<L: Law>(&self, n: usize, demand: &mut impl Demand) {
+        match (&self.0[..n.min(self.0.len())], &self.1[..n.min(self.1.len())]) {
+            (all, &[second]) => {
+                for &first in all {
+                    L::check(first, second, demand);
+                }
+            }
+            (&[first], all) => {
+                for &second in all {
+                    L::check(first, second, demand);
+                }
+            }
+            (firsts, seconds) if firsts.len() == seconds.len() => {
+                for (&first, &second) in firsts.iter().zip(seconds) {
+                    L::check(first, second, demand);
+                }
+            }
+            (firsts, seconds) => {
+                let period = firsts.len().saturating_mul(seconds.len());
+                self.pairs().take(n.min(period)).for_each(|(a, b)| L::check(a, b, demand));
+            }
+        }
+    }
+
+    /// As [`Self::fill`], for a law of whole numbers.
+    pub fn fill_counts<L: Law>(&self, stream: &mut RStream, start: usize, out: &mut [i64]) {
+        self.fill::<L>(stream, start, bytemuck::cast_slice_mut(out));
+        // Adding this leaves a count in the low bits.
+        const SHIFT: f64 = (1_u64 << 52) as f64;
+        for cell in out {
+            *cell = ((f64::from_bits(*cell as u64) + SHIFT).to_bits() - SHIFT.to_bits()) as i64;
         }
     }
 
@@ -135,12 +187,11 @@ fn recycle(values: &[f64], start: usize, block: &mut [f64]) {
 }
 
 #[inline(always)]
-fn check_size(name: &str, value: f64) -> Result<()> {
-    ensure!(
-        value >= 0.0 && value.is_finite(),
-        "{name} must be finite and not negative, not {value}"
+fn check_size(name: &str, value: f64, demand: &mut impl Demand) {
+    demand(
+        (0.0..f64::INFINITY).contains(&value),
+        format_args!("{name} must be finite and not negative, not {value}"),
     );
-    Ok(())
 }
 
 /// The polynomial whose coefficients run from the highest power down.
@@ -228,6 +279,9 @@ mod tests {
             fills_as_it_draws::<Gamma>(shape, 2.0);
             fills_as_it_draws::<StudentT>(2.0 * shape + 0.5, 0.0);
             fills_as_it_draws::<Poisson>(2.0 * shape, 0.0);
+            for ncp in [0.0, 0.5, 2.0, 19.9, 20.0, 500.0] {
+                fills_as_it_draws::<NoncentralChiSquared>(2.0 * shape, ncp);
+            }
             for other in [0.002, 0.3, 1.0, 4.0, 1e7] {
                 fills_as_it_draws::<Beta>(shape, other);
             }

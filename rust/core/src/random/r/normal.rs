@@ -1,10 +1,10 @@
 //! Normal draws by inversion, with Wichura's quantile function (AS 241, 1988).
 
 use super::{
-    Block, Law, RStream, count_where, draw_each, horner,
+    Block, Demand, Law, RStream, check_size, count_where, draw_each, horner,
     twister::{N_WORDS, unit},
 };
-use crate::{Result, ensure, simd::fine_ln};
+use crate::simd::fine_ln;
 
 /// The numerator and denominator of a rational function.
 type Rational = [[f64; 8]; 2];
@@ -112,8 +112,16 @@ fn outer_quantile(p: f64) -> f64 {
 impl RStream {
     #[inline(always)]
     pub fn normal(&mut self) -> f64 {
-        let p = probability(self.word(), self.word());
-        if is_central(p) { central_quantile(p) } else { outer_quantile(p) }
+        self.signed_normal().0
+    }
+
+    /// A draw and whether it is negative, which is known much sooner.
+    #[inline(always)]
+    pub(super) fn signed_normal(&mut self) -> (f64, bool) {
+        let &[high, low, ..] = self.ahead();
+        self.skip(2);
+        let p = probability(high, low);
+        (if is_central(p) { central_quantile(p) } else { outer_quantile(p) }, p < 0.5)
     }
 }
 
@@ -177,10 +185,9 @@ pub struct Normal {
 
 impl Law for Normal {
     #[inline(always)]
-    fn check(mean: f64, sd: f64) -> Result<()> {
-        ensure!(mean.is_finite(), "mean must be finite, not {mean}");
-        ensure!(sd >= 0.0 && sd.is_finite(), "sd must be finite and not negative, not {sd}");
-        Ok(())
+    fn check(mean: f64, sd: f64, demand: &mut impl Demand) {
+        demand(mean.is_finite(), format_args!("mean must be finite, not {mean}"));
+        check_size("sd", sd, demand);
     }
 
     fn new(mean: f64, sd: f64) -> Self {

@@ -1,16 +1,16 @@
-//! Poisson draws by Ahrens and Dieter's algorithm PD (1982), and the noncentral chi-squared.
+//! Poisson draws by Ahrens and Dieter's algorithm PD (1982).
 
 use std::{f64::consts::TAU, hint::select_unpredictable};
 
 use super::{
-    Block, ChiSquared, Law, RStream, check_size, count_where,
+    Block, Demand, Law, RStream, count_where,
     guess::{Guess, guess_each},
     horner,
     inversion::{SURELY_INVERTS, Steps, fill_by_steps, invert_each, take_uniforms},
     trials::UNSURE,
     twister::unit,
 };
-use crate::{Result, ensure, simd};
+use crate::simd;
 
 /// Below this mean, draws are by inversion.
 const LARGE: f64 = 10.0;
@@ -34,6 +34,17 @@ impl Poisson {
             (sum, mass) = (sum + mass, mass * (self.mean / f64::from(k + 1)));
             u <= sum
         })
+    }
+
+    /// The sums that [`Self::invert`] goes through, if draws are by inversion.
+    #[inline(always)]
+    pub fn steps<const N: usize>(&self) -> Option<[f64; N]> {
+        let (mut sum, mut mass) = (0.0, (-self.mean).exp());
+        let step = |k| {
+            (sum, mass) = (sum + mass, mass * (self.mean / (k + 1) as f64));
+            sum
+        };
+        (self.mean > 0.0 && self.mean < LARGE).then(|| std::array::from_fn(step))
     }
 
     /// The Poisson probability of k, and that of a rounded normal.
@@ -91,15 +102,17 @@ impl Poisson {
 }
 
 #[inline(always)]
-fn check_mean(name: &str, mean: f64) -> Result<()> {
-    ensure!((0.0..=1e15).contains(&mean), "{name} must lie from 0 to 1e15, not {mean:?}");
-    Ok(())
+pub fn check_mean(name: &str, mean: f64, demand: &mut impl Demand) {
+    demand(
+        (0.0..=1e15).contains(&mean),
+        format_args!("{name} must lie from 0 to 1e15, not {mean:?}"),
+    );
 }
 
 impl Law for Poisson {
     #[inline(always)]
-    fn check(lambda: f64, _: f64) -> Result<()> {
-        check_mean("lambda", lambda)
+    fn check(lambda: f64, _: f64, demand: &mut impl Demand) {
+        check_mean("lambda", lambda, demand);
     }
 
     #[inline(always)]
@@ -150,9 +163,10 @@ impl Law for Poisson {
                     (select_unpredictable(is_large, k, u), select_unpredictable(is_large, used, 1))
                 },
                 #[inline(always)]
-                |i, stream| match is_small(i) {
-                    true => stream.until(|word| invert(i, unit(word)).map(|_| unit(word))),
-                    false => Self::new(means[i], 0.0).draw(stream),
+                |i, z, stream| match means[i] {
+                    0.0 => 0.0,
+                    ..LARGE => stream.until(|word| invert(i, unit(word)).map(|_| unit(word))),
+                    mean => Self::new(mean, 0.0).knowing(z, stream),
                 },
                 out,
             );
@@ -170,8 +184,7 @@ impl Law for Poisson {
 
 impl Guess for Poisson {
     #[inline(always)]
-    fn unaided(&self, stream: &mut RStream) -> f64 {
-        let z = stream.normal();
+    fn after(&self, (z, _): (f64, bool), stream: &mut RStream) -> f64 {
         let k = self.rounded(z);
         if self.is_high(k) {
             return k;
@@ -192,28 +205,5 @@ impl Guess for Poisson {
         let (k, is_high) = (self.rounded(z), self.mean + self.sd * z >= (self.mean - HIGH).floor());
         let kept = is_high | (k >= 0.0) & self.is_squeezed(k, u);
         (select_unpredictable(kept, k, UNSURE), 3 - u32::from(is_high))
-    }
-}
-
-/// A chi-squared whose degrees of freedom grow by twice a Poisson count.
-pub struct NoncentralChiSquared {
-    count: Poisson,
-    central: ChiSquared,
-}
-
-impl Law for NoncentralChiSquared {
-    #[inline(always)]
-    fn check(df: f64, ncp: f64) -> Result<()> {
-        check_size("df", df).and_then(|()| check_mean("ncp", ncp))
-    }
-
-    fn new(df: f64, ncp: f64) -> Self {
-        Self { count: Poisson::new(0.5 * ncp, 0.0), central: ChiSquared::new(df, 0.0) }
-    }
-
-    #[inline(always)]
-    fn draw(&self, stream: &mut RStream) -> f64 {
-        let count = self.count.draw(stream);
-        ChiSquared::new(2.0 * count, 0.0).draw(stream) + self.central.draw(stream)
     }
 }

@@ -5,9 +5,9 @@ use std::{f64::consts::E, hint::select_unpredictable};
 use bytemuck::{Pod, Zeroable};
 
 use super::{
-    BLOCK, RStream,
+    RStream,
     exponential::exponential_at,
-    trials::{Trials, UNSURE, verdict},
+    trials::{STRIP, Trials, UNSURE, verdict},
     twister::{N_WORDS, unit},
 };
 use crate::simd;
@@ -58,11 +58,11 @@ impl SmallGamma {
         if self.in_body(u) { p } else { rest }
     }
 
-    /// Turns a block of accepted uniforms into draws, a step at a time so that the calls overlap.
+    /// Turns a strip of accepted uniforms into draws, a step at a time so that the calls overlap.
     #[inline(always)]
     pub fn finish_all(law: impl Fn(usize) -> Self, out: &mut [f64]) {
-        let [logs, powers] = &mut [[0.0; BLOCK]; 2];
-        let n = out.len().min(BLOCK);
+        let [logs, powers] = &mut [[0.0; STRIP]; 2];
+        let n = out.len().min(STRIP);
         for i in 0..n {
             logs[i] = law(i).level(out[i]);
         }

@@ -6,7 +6,7 @@
 use bytemuck::Pod;
 
 use super::{
-    BLOCK, RStream,
+    Block, RStream,
     twister::{N_WORDS, unit},
 };
 use crate::simd::Simd;
@@ -134,23 +134,54 @@ pub fn samplers_pay() -> bool {
     !matches!(Simd::best(), Simd::Portable)
 }
 
-/// A block of samplers, each a struct of `N` floats, stored field by field.
+/// The samplers that are held at once, which is few enough for the nearest cache.
+pub const STRIP: usize = 64;
+
+/// The most samplers whose trials are screened before a walk.
+const GROUP: usize = 16;
+
+/// Some samplers, each a struct of `N` floats, stored field by field.
 pub struct Samplers<T, const N: usize> {
-    fields: [[f64; BLOCK]; N],
+    fields: [[f64; STRIP]; N],
+    /// How many are screened before a walk: fewer, if their rejections would outrun the lanes.
+    group: usize,
     kind: std::marker::PhantomData<T>,
 }
 
 impl<T: Trials + Pod, const N: usize> Samplers<T, N> {
+    /// Fills `out` with what each sampler's first accepted trial gives, one sampler after another.
+    /// `sampler` makes one from its two parameters, and `finish` is given each strip of results.
     #[inline(always)]
-    pub fn new(sampler: impl Fn(usize) -> T) -> Self {
-        let mut fields = [[0.0; BLOCK]; N];
-        for i in 0..BLOCK {
-            let values: [f64; N] = bytemuck::cast(sampler(i));
-            for (field, value) in fields.iter_mut().zip(values) {
-                field[i] = value;
+    pub fn accept_each(
+        [firsts, seconds]: [&Block; 2],
+        sampler: impl Fn(f64, f64) -> T,
+        finish: impl Fn(&Self, &mut [f64]),
+        stream: &mut RStream,
+        out: &mut [f64],
+    ) {
+        let mut samplers =
+            Self { fields: [[0.0; STRIP]; N], group: 12, kind: std::marker::PhantomData };
+        let (mut window, mut place, mut n_left) = (Window::new(), 0, out.len());
+        let parameters = firsts.as_chunks::<STRIP>().0.iter().zip(seconds.as_chunks::<STRIP>().0);
+        for (strip, (firsts, seconds)) in out.chunks_mut(STRIP).zip(parameters) {
+            for i in 0..strip.len().next_multiple_of(LANES).min(STRIP) {
+                let values: [f64; N] = bytemuck::cast(sampler(firsts[i], seconds[i]));
+                for (field, value) in samplers.fields.iter_mut().zip(values) {
+                    field[i] = value;
+                }
             }
+            let mut done = 0;
+            while done < strip.len() {
+                if !window.has_trials(place) {
+                    T::skip(stream, std::mem::take(&mut place), &window.ends);
+                    window.open::<T>(stream, n_left - done + 2 * LANES);
+                }
+                (done, place) = samplers.accept_few(&window, done, place, strip);
+            }
+            finish(&samplers, strip);
+            n_left -= strip.len();
         }
-        Self { fields, kind: std::marker::PhantomData }
+        T::skip(stream, place, &window.ends);
     }
 
     #[inline(always)]
@@ -162,36 +193,21 @@ impl<T: Trials + Pod, const N: usize> Samplers<T, N> {
         bytemuck::cast(values)
     }
 
-    /// Fills `out` with what each sampler's first accepted trial gives, one sampler after another.
-    #[inline(always)]
-    pub fn accept_each(&self, stream: &mut RStream, out: &mut [f64]) {
-        let (mut window, mut done) = (Window::new(), 0);
-        while done < out.len() {
-            window.open::<T>(stream, out.len() - done + 2 * LANES);
-            let mut place = 0;
-            while done < out.len() && window.has_trials(place) {
-                (done, place) = self.accept_few(&window, done, place, out);
-            }
-            T::skip(stream, place, &window.ends);
-        }
-    }
-
     /// Makes some draws from number `done`, with the numbers from `place`, and says where both got.
     ///
     /// Each sampler screens the trials that begin where it would start if no earlier one rejected.
     /// So the screens do not wait for each other, and a short walk then finds the trials that count.
     #[inline(always)]
     fn accept_few(
-        &self,
+        &mut self,
         window: &Window,
         done: usize,
         place: usize,
         out: &mut [f64],
     ) -> (usize, usize) {
-        const GROUP: usize = 8;
         let (mut verdicts, mut starts) = ([[0.0; LANES]; GROUP], [place; GROUP + 1]);
         let mut n = 0;
-        while n < GROUP.min(out.len() - done) && window.has_trials(starts[n]) {
+        while n < self.group.min(GROUP).min(out.len() - done) && window.has_trials(starts[n]) {
             let (sampler, start) = (self.get(done + n), starts[n]);
             let (firsts, seconds) = (window.lanes(0, start), window.lanes(0, start + 1));
             let (left, right) = (window.lanes(1, start), window.lanes(1, start + 1));
@@ -200,14 +216,21 @@ impl<T: Trials + Pod, const N: usize> Samplers<T, N> {
             }
             (starts[n + 1], n) = (starts[n] + sampler.n_used(), n + 1);
         }
-        let (mut delay, mut rejected) = (0, 0);
-        for (cell, &verdict) in verdicts.as_flattened().iter().enumerate() {
-            rejected |= u64::from(verdict < 0.0) << cell;
+        let (mut delay, mut rejected) = (0, [0_u64; GROUP * LANES / 64]);
+        for (bits, verdicts) in rejected.iter_mut().zip(verdicts.as_flattened().as_chunks::<64>().0)
+        {
+            for (cell, &verdict) in verdicts.iter().enumerate() {
+                *bits |= u64::from(verdict < 0.0) << cell;
+            }
         }
+        let rejected = rejected.map(u64::to_le_bytes);
         for i in 0..n {
-            delay += (rejected.to_le_bytes()[i] >> delay).trailing_ones() as usize;
+            delay += (rejected.as_flattened()[i] >> delay).trailing_ones() as usize;
             let place = starts[i] + 2 * delay;
-            let Some(&found) = verdicts[i].get(delay) else { return (done + i, place) };
+            let Some(&found) = verdicts[i].get(delay) else {
+                self.group = (self.group - 2).max(6);
+                return (done + i, place);
+            };
             out[done + i] = found;
             if found.is_nan() {
                 let sampler = self.get(done + i);
@@ -217,6 +240,7 @@ impl<T: Trials + Pod, const N: usize> Samplers<T, N> {
                 }
             }
         }
+        self.group = GROUP.min(self.group + usize::from(delay < LANES / 2));
         (done + n, starts[n] + 2 * delay)
     }
 }

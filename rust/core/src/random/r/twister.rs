@@ -1,7 +1,7 @@
 //! The Mersenne Twister (Matsumoto and Nishimura 1998), seeded and scaled as in R.
 
-use super::{Block, Law, count_where, draw_each};
-use crate::{Result, ensure, simd::Simd};
+use super::{Block, Demand, Law, count_where, draw_each};
+use crate::simd::Simd;
 
 pub(super) const N_WORDS: usize = 624;
 const SHIFT: usize = 397;
@@ -160,12 +160,12 @@ pub struct Uniform {
 }
 
 impl Law for Uniform {
-    fn check(min: f64, max: f64) -> Result<()> {
-        ensure!(
-            min <= max && (max - min).is_finite(),
-            "min and max must be finite and in order, not {min} and {max}"
+    #[inline(always)]
+    fn check(min: f64, max: f64, demand: &mut impl Demand) {
+        demand(
+            (min <= max) & (max - min).is_finite(),
+            format_args!("min and max must be finite and in order, not {min} and {max}"),
         );
-        Ok(())
     }
 
     fn new(min: f64, max: f64) -> Self {
