@@ -87,12 +87,49 @@ def test_groups_of_the_same_values_break_their_ties_apart(engine):
         assert abs(found[:, 0].mean() - 1.5) < 6 * 0.5 / np.sqrt(1000)
 
 
+TWINS = {
+    "over": lambda pairs, ranks: pairs.select(ranks.over("g")).collect(),
+    "over, streaming": lambda pairs, ranks: pairs.select(ranks.over("g")).collect(
+        engine="streaming"
+    ),
+    "derived keys": lambda pairs, ranks: pairs.select(ranks.over("g", pl.col("g") > 9)).collect(),
+    "within a sum": lambda pairs, ranks: pairs.collect().select((ranks + 0).over("g")),
+    "agg": lambda pairs, ranks: pairs.group_by("g").agg(ranks).sort("g").collect()["x"].explode(),
+    "agg, eager": lambda pairs, ranks: (
+        pairs.collect().group_by("g").agg(ranks).sort("g")["x"].explode()
+    ),
+}
+
+
 @one_call
-def test_a_seed_repeats_in_groups_and_says_what_it_cannot_do(frame):
-    ranks = pl.col("x").covary.rank("random", random_state=0).over("g")
-    assert_frame_equal(frame.select(ranks), frame.select(ranks))
-    with pytest.warns(UserWarning, match="by="):
-        pl.DataFrame({"x": 1, "g": [0, 0, 1, 1]}).select(ranks)
+@pytest.mark.parametrize("query", TWINS.values(), ids=TWINS)
+@pytest.mark.parametrize("x", [pl.col("x"), pl.col("x").cum_max()], ids=["plain", "derived"])
+def test_a_seed_repeats_and_still_shuffles_twins_apart(query, x):
+    pairs = pl.LazyFrame({"x": 1, "g": np.arange(20_000) // 2})
+    first, again, other = (
+        query(pairs, x.covary.rank("random", random_state=seed)).to_numpy().reshape(-1, 2)
+        for seed in (0, 0, 1)
+    )
+    assert (first == again).all()
+    assert (first.sum(axis=1) == 3).all()
+    for agreement in (first[:, 0] == 1, first[:, 0] == other[:, 0]):
+        assert abs(agreement.mean() - 0.5) < 5 * 0.5 / np.sqrt(10_000)
+
+
+@pytest.mark.parametrize("query", QUERIES.values(), ids=QUERIES)
+@pytest.mark.parametrize("y", [pl.col("y"), pl.col("y") - pl.col("y").shift(), pl.col("^y|z$")])
+def test_random_ranks_without_ties_equal_polars_own(frame, query, y):
+    frame = frame.with_columns(pl.col("y").fill_null(np.pi) + pl.row_index() / 1e3, z=-pl.col("y"))
+    ranks = y.covary.rank("random", random_state=0)
+    assert_frame_equal(query(frame, ranks), query(frame, y.rank()))
+
+
+def test_a_seed_does_not_depend_on_other_categories(frame):
+    ranks = pl.col("h").covary.rank("random", by="g", random_state=0)
+    before = frame.select(ranks)
+    held = pl.Series(["c", "b", "a"], dtype=pl.Categorical)
+    assert_frame_equal(frame.select(ranks), before)
+    assert len(held) == 3
 
 
 @pytest.mark.parametrize("by", [None, "g"])

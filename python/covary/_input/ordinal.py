@@ -49,8 +49,7 @@ def read_ordinal(data: Any, name: str, unordered: bool = False) -> Ordinal:
     A category of more than two levels has no order, and is an error unless ``unordered``.
     """
     if (array := _plain_numbers(data, name)) is not None and _fits_float(array):
-        values = np.asfortranarray(array if array.ndim == 2 else array[:, None], _FLOAT)
-        return Ordinal(values if values.flags.aligned else values.copy("F"))
+        return Ordinal(_for_kernel(array if array.ndim == 2 else array[:, None]))
     if isinstance(data, list | tuple) and not data:
         return Ordinal(np.empty((0, 1)))
     table = open_table(data, name, ordered_enums=True)
@@ -64,7 +63,7 @@ def read_ordinal(data: Any, name: str, unordered: bool = False) -> Ordinal:
         if _has_merged(series, values[:, j]):
             codes = pd.factorize(series, sort=True)[0]
             values[:, j], recoded = np.where(codes < 0, np.nan, codes), True
-    return Ordinal(np.require(values, None, ["F", "A"]), _labels(data, table), recoded)
+    return Ordinal(_for_kernel(values), _labels(data, table), recoded)
 
 
 def read_ordinal_vector(data: Any, name: str, unordered: bool = False) -> np.ndarray:
@@ -77,6 +76,11 @@ def read_ordinal_vector(data: Any, name: str, unordered: bool = False) -> np.nda
     return values[:, 0]
 
 
+def _for_kernel(matrix: np.ndarray) -> np.ndarray:
+    values = np.asfortranarray(matrix, _FLOAT)
+    return values if values.flags.aligned else values.copy("F")
+
+
 def _labels(data: Any, table: Table) -> pd.Index | None:
     if not table.named:
         return None
@@ -85,10 +89,9 @@ def _labels(data: Any, table: Table) -> pd.Index | None:
 
 def _huge(table: Table, values: np.ndarray) -> list[int]:
     """The plain columns that hold a number past those which float64 counts exactly."""
-    lows, highs = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
-    return [
-        j for j in np.flatnonzero(np.fmax(-lows, highs) >= _EXACT).tolist() if table.is_plain[j]
-    ]
+    if not np.count_nonzero(huge := (values >= _EXACT) | (values <= -_EXACT)):
+        return []
+    return [j for j in np.flatnonzero(huge.any(axis=0)).tolist() if table.is_plain[j]]
 
 
 def _plain_numbers(data: Any, name: str) -> np.ndarray | None:

@@ -103,7 +103,7 @@ class _Pandas(Table):
     def __init__(self, frame: pd.DataFrame, named: bool) -> None:
         self._frame, self.named, self.n_rows = frame, named, len(frame)
         self.labels = frame.columns.tolist()
-        self.is_plain = list(map(_is_plain, frame.dtypes.to_numpy()))
+        self.is_plain = list(map(_is_plain, _dtypes(frame)))
 
     def column(self, place: int) -> pd.Series:
         label = self.labels[place]
@@ -212,6 +212,12 @@ def _copy_in_tiles(values: np.ndarray) -> np.ndarray:
                 tile = staged
             result[cells] = tile
     return result
+
+
+def _dtypes(frame: pd.DataFrame) -> list[Any]:
+    # `dtypes` wraps these in a Series, which takes longer than reading a small frame.
+    bare = getattr(getattr(frame, "_mgr", None), "get_dtypes", None)
+    return (frame.dtypes if bare is None else bare()).tolist()
 
 
 def _is_plain(dtype: Any) -> bool:

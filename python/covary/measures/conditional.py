@@ -8,12 +8,13 @@ import pandas as pd
 
 from covary import _checks, _plot
 from covary._input import check_rows, read_ordinal_vector, warn_if_reordered
+from covary._input.tables import by_column
 from covary._result import TableResult
 from covary._run import RandomState, n_threads, seed_from
 from covary.measures.nearest import read_columns
 from covary.measures.neighbours import random_neighbour
 from covary.measures.ranks import rank_values
-from covary.measures.scaling import SCALES, Scaling, ranges
+from covary.measures.scaling import SCALES, ranges, scaling
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -147,8 +148,9 @@ class _Sample:
             check_rows(name, len(values), len(outcome))
         self.names = [name for schema, _ in read.values() for name in schema.names]
         self.widths = [len(schema.names) for schema, _ in read.values()]
-        values, outcome = _complete(np.hstack([values for _, values in read.values()]), outcome)
-        self.useful = np.less(*ranges(values))
+        values = np.hstack([by_column(values) for _, values in read.values()])
+        values, outcome = _complete(values, outcome)
+        self.useful = np.less(*ranges(values)[:2])
         categories = np.concatenate([schema.n_levels for schema, _ in read.values()]) > 2
         self.points = _place(values, self.useful, categories, scale)
         self._rank(outcome)
@@ -191,7 +193,8 @@ def _place(
     points = np.zeros(values.shape, order="F")
     numeric = useful & ~categories
     numbers = values[:, numeric]
-    scaled = Scaling.of(numbers, scale, *ranges(numbers))(numbers)
+    shrink, centre, spread = scaling(numbers, scale, ranges(numbers))
+    scaled = (numbers * shrink - centre) / spread
     # One factor for all keeps the neighbours, and keeps squared distances in range.
     points[:, numeric] = np.ldexp(scaled, -np.frexp(np.abs(scaled).max(initial=0))[1])
     points[:, useful & categories] = values[:, useful & categories] * 2 * (numeric.sum() + 1)

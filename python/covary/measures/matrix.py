@@ -10,7 +10,7 @@ from covary import _checks
 from covary._core import rank as kernel
 from covary._input import as_frame, read_ordinal, read_table
 from covary._run import Job, RandomState, interruptibly, n_threads, seed_from
-from covary.measures.scaling import ranges, shrinkage
+from covary.measures.scaling import ranges
 
 METHODS = {
     "xi": "Chatterjee's ξ",
@@ -68,7 +68,7 @@ def dependence(
     if len(values) < 2 or not len(names):
         raise ValueError(f"table needs at least two rows and a column, but is {values.shape}")
     _checks.fits_in_memory("the matrix", len(names), len(names), itemsize=32)
-    if method == "pearson" and (columns.recoded or np.isinf(values).any()):
+    if method == "pearson" and (columns.recoded or np.count_nonzero(np.isinf(values))):
         values = read_table(as_frame(table, "table", ordered_enums=True)[0], "table")[1]
     measures, counts = measure_pairs(values, method, seed_from(random_state), n_threads(n_jobs))
     if math.isnan(np.vdot(measures, measures)):
@@ -83,15 +83,13 @@ def measure_pairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For a float64 Fortran matrix, each pair's measure (NaN if undefined) and its shared rows."""
     job = Job(threads)
-    if method in ("xi", "kendall") or (
-        method == "spearman" and values.size * values.shape[1] < _FEW
-    ):
+    is_few = values.size * values.shape[1] < _FEW
+    if method in ("xi", "kendall") or is_few or np.isnan(values).any():
         return kernel.dependence(job, values, method, seed)
     if method == "pearson":
-        values = values * shrinkage(*ranges(values))
-    if np.isnan(values).any():
-        return kernel.dependence(job, values, method, seed)
-    scores = values if method == "pearson" else kernel.ranks(job, values, "average", False, seed)
+        scores = values * ranges(values)[2]
+    else:
+        scores = kernel.ranks(job, values, "average", False, seed)
     return _correlate(scores), np.full((values.shape[1],) * 2, len(values))
 
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from covary import _checks
 from covary._core import rank as kernel
-from covary._input import Schema, as_frame, read_table
+from covary._input import Schema, as_frame, read_table_in_place
 from covary._input.columns import is_vector
 from covary._run import Job, n_threads
-from covary.measures.scaling import Scaling, ranges
+from covary.measures.scaling import UNSCALED, contiguous, ranges, scaling
 
 
 def nearest_rows(
@@ -49,7 +49,7 @@ def nearest_rows(
         positions = _positions(index, rows)
         queries, asked = (values, index) if rows is None else (values[positions], index[positions])
     else:
-        queries = schema.encode(new, "new", "table")
+        queries = schema.encode_in_place(new, "new", "table")
         asked = _index(new, len(queries))
     _checks.fits_in_memory("the neighbours", len(queries), k, itemsize=64)
     categories = np.array(schema.n_levels) > 2
@@ -83,8 +83,8 @@ def _listed(
 
 
 def read_columns(data: Any, name: str) -> tuple[Schema, np.ndarray]:
-    """As ``read_table``, but a vector is one column."""
-    return read_table(as_frame(data, name)[0] if is_vector(data) else data, name)
+    """As ``read_table_in_place``, but a vector is one column."""
+    return read_table_in_place(as_frame(data, name)[0] if is_vector(data) else data, name)
 
 
 def _index(data: Any, n_rows: int) -> pd.Index:
@@ -107,22 +107,19 @@ def _positions(index: pd.Index, rows: Any) -> np.ndarray:
 
 def _scaled(
     values: np.ndarray, queries: np.ndarray, categories: np.ndarray, scale: str | None
-) -> tuple[np.ndarray, np.ndarray, list[float]]:
-    """The table and the queries as points, and the most that each column can add to a distance."""
-    low, high = ranges(values)
-    useful = high > low
+) -> tuple[np.ndarray, np.ndarray, list[list[float]], list[float]]:
+    """The columns that vary, their scaling, and the most that each can add to a distance."""
+    extent = ranges(values)
+    useful = extent[1] > extent[0]
     if not useful.any():
         raise ValueError("table needs a column that varies, and so at least two rows")
-    numeric, categories = useful & ~categories, useful & categories
-    scaling = Scaling.of(
-        values if numeric.all() else values[:, numeric], scale, low[numeric], high[numeric]
-    )
+    numeric, labelled = np.flatnonzero(useful & ~categories), np.flatnonzero(useful & categories)
 
-    def place(part: np.ndarray) -> np.ndarray:
-        if numeric.all():
-            return np.asfortranarray(scaling(part))
-        return np.asfortranarray(np.hstack([scaling(part[:, numeric]), part[:, categories]]))
+    def chosen(part: np.ndarray) -> np.ndarray:
+        return contiguous(part if len(numeric) == len(useful) else part[:, [*numeric, *labelled]])
 
-    points = place(values)
-    caps = [np.inf] * numeric.sum() + [1.0] * categories.sum()
-    return points, points if queries is values else place(queries), caps
+    points = chosen(values)
+    scaled = scaling(points[:, : len(numeric)], scale, extent[:, numeric])
+    scaled = np.hstack([scaled, UNSCALED.repeat(len(labelled), axis=1)])
+    caps = [np.inf] * len(numeric) + [1.0] * len(labelled)
+    return points, points if queries is values else chosen(queries), scaled.tolist(), caps

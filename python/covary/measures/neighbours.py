@@ -5,6 +5,7 @@ import pandas as pd
 
 from covary._core import rank as kernel
 from covary._run import Job
+from covary.measures.scaling import UNSCALED
 
 # Distances this close are equal but for rounding.
 _TIED = 1 + 1e-9
@@ -45,14 +46,14 @@ def _nearest_cell(
 ) -> np.ndarray:
     """For each cell, the nearest other one; among equally near ones, a draw weighted by size."""
     points, caps = np.asfortranarray(points), [np.inf] * points.shape[1]
+    scaling = UNSCALED.repeat(len(caps), axis=1).tolist()
     found, pending, k = np.empty_like(cells), np.arange(len(cells)), 3
     while len(pending):
         k, unsettled = min(k, len(points)), []
         for asking in np.array_split(pending, -(-len(pending) * k // _HELD)):
             own = cells[asking]
-            others, distances = kernel.nearest(
-                Job(threads), points, points.T.take(own, 1).T, caps, k
-            )
+            queries = points.T.take(own, 1).T
+            others, distances = kernel.nearest(Job(threads), points, queries, scaling, caps, k)
             found[asking] = others[:, 1]
             # The cell itself comes first. The second stands alone unless the third is as near.
             reach = distances[:, 1] * _TIED

@@ -33,8 +33,9 @@ _KEEPS_EMPTY = "empty_as_null" in inspect.signature(pl.Expr.explode).parameters
 class ExprNamespace:
     """``pl.col("a").covary``. Null and NaN are both missing, and give null.
 
-    A seed is fixed when the expression is made, so running a query twice gives one result. The one
-    exception is random ties with no ``random_state``, in groups that hold the very same values.
+    A seed is fixed when the expression is made, so running a query twice gives one result. Random
+    ties in groups of the very same values need a ``random_state`` for that, and in a lazy query
+    ``by``, or ``over`` as the next step.
     """
 
     def __init__(self, expr: pl.Expr) -> None:
@@ -71,78 +72,124 @@ class ExprNamespace:
         seed = seed_from(random_state) if ties == "random" else 0
         ranker = _Ranker(ties, unit, seed, repeats=random_state is not None)
         if by is not None:
-            key = by if isinstance(by, str | pl.Expr) else pl.struct(by)
-            return pl.map_batches([self._expr, key], ranker.columns, pl.Float64)
-        if not _KEEPS_EMPTY:
-            return pl.map_batches([self._expr], ranker.columns, pl.Float64)
-        # polars calls a function once for each group, unless it is elementwise. So each group
-        # becomes one element, a list, and one call ranks them all.
-        lists = pl.map_batches([self._expr.implode()], ranker.lists, _LISTS, is_elementwise=True)
-        return lists.explode(empty_as_null=False)
+            return ranker.by(self._expr, by if isinstance(by, str | pl.Expr) else pl.struct(by))
+        return _Shuffled(ranker, self._expr) if ties == "random" else ranker.within(self._expr)
 
 
 @dataclass(frozen=True)
 class _Ranker:
-    """The functions that polars calls. They take its keywords, or it would call each twice."""
+    """Makes expressions. polars' callbacks take its keywords, or it would call each twice."""
 
     ties: str
     unit: bool
     seed: int
     repeats: bool
 
-    def columns(self, columns: Sequence[pl.Series], **_: Any) -> pl.Series:
-        """The ranks of the first column, within the groups of the second if there is one."""
-        return self._ranks(columns[0], _groups(columns[1]) if len(columns) > 1 else None)
+    def by(self, values: pl.Expr, key: str | pl.Expr) -> pl.Expr:
+        return pl.map_batches([values, key], self._columns, pl.Float64)
 
-    def lists(self, columns: Sequence[pl.Series], **_: Any) -> pl.Series:
-        """The ranks within each list."""
+    def within(self, values: pl.Expr, keys: Sequence[str] = ()) -> pl.Expr:
+        """Ranks within whatever groups the query has, which the columns ``keys`` may tell apart."""
+        if not _KEEPS_EMPTY:
+            return pl.map_batches([values], self._columns, pl.Float64)
+        # polars calls a function once for each group, unless it is elementwise. So each group
+        # becomes one element, a list, and one call ranks them all.
+        inputs = [values, _row_numbers(values)] if self.ties == "random" else [values]
+        if keys:
+            inputs.append(pl.struct(pl.col(*keys).head(1)).hash())
+        lists = [each.implode() for each in inputs]
+        ranks = pl.map_batches(lists, self._lists, _LISTS, is_elementwise=True)
+        return ranks.explode(empty_as_null=False)
+
+    def _columns(self, columns: Sequence[pl.Series], **_: Any) -> pl.Series:
+        """The ranks of the first column, within the groups of the second if there is one."""
+        values = _read(columns[0])
+        if len(columns) == 1:
+            return self._ranks(columns[0].name, values, None, np.array([len(values)], np.uint32))
+        return self._ranks(columns[0].name, values, _groups(columns[1]))
+
+    def _lists(self, columns: Sequence[pl.Series], **_: Any) -> pl.Series:
+        """The ranks within each list of the first column. The others are for `_salts`."""
         lists, name = columns[0], columns[0].name
-        if len(lists) == 1:
-            return pl.Series(name, [self._ranks(lists[0].alias(name))])
+        if len(lists) == 1 and self.ties != "random":
+            return pl.Series(name, [self._ranks(name, _read(lists[0].alias(name)))])
         sizes = lists.list.len().to_numpy().astype(np.uint32)
         if not sizes.any():
             return pl.Series(name, [[]] * len(lists), _LISTS)
-        return _as_lists(self._ranks(lists.explode(empty_as_null=False), None, sizes), sizes)
+        values = _read(lists.explode(empty_as_null=False))
+        salts = self._salts(values, sizes, *columns[1:]) if self.ties == "random" else None
+        return _as_lists(self._ranks(name, values, None, sizes, salts), sizes)
 
-    def _ranks(
-        self, series: pl.Series, groups: np.ndarray | None = None, sizes: np.ndarray | None = None
-    ) -> pl.Series:
-        values = _read(series)[:, None]
-        if self.ties != "random":
-            ranks = kernel.ranks(_JOB, values, self.ties, self.unit, 0, groups, sizes)[:, 0]
-        elif groups is not None:
-            ranks = self._shuffled(values, self.seed ^ zlib.crc32(values.tobytes()), groups, None)
-        else:
-            ranks = self._shuffled_runs(values, sizes)
-        return pl.Series(series.name, ranks, nan_to_null=not surely_finite(ranks))
+    def _ranks(self, name: str, values: np.ndarray, groups: Any = None, *runs: Any) -> pl.Series:
+        is_salted = self.ties == "random" and groups is not None
+        seed = self.seed ^ zlib.crc32(values.tobytes()) if is_salted else self.seed
+        ranks = kernel.ranks(_JOB, values[:, None], self.ties, self.unit, seed, groups, *runs)
+        return pl.Series(name, ranks[:, 0], nan_to_null=not surely_finite(ranks))
 
-    def _shuffled(self, values: np.ndarray, seed: int, groups: Any, sizes: Any) -> np.ndarray:
-        return kernel.ranks(_JOB, values, "random", self.unit, seed, groups, sizes)[:, 0]
+    def _salts(
+        self, values: np.ndarray, sizes: np.ndarray, rows: pl.Series, keys: pl.Series | None = None
+    ) -> np.ndarray:
+        """What seeds each group's shuffle beside its values, as groups come in any order.
 
-    def _shuffled_runs(self, values: np.ndarray, sizes: np.ndarray | None) -> np.ndarray:
-        """polars hands over columns and groups in any order, so their values seed their shuffles.
-
-        That leaves twins, groups of the same values, with nothing but chance to tell them apart.
+        That is the hash of its keys, if they are known. Twins, which agree in both, differ by
+        their first rows or, without a ``random_state``, by chance.
         """
-        if sizes is None:
-            return self._shuffled(values, self.seed, None, np.array([len(values)], np.uint32))
-        ranks, twins = self._shuffled(values, self.seed, None, sizes), _twins(values[:, 0], sizes)
-        if twins.any() and self.repeats:
-            _checks.warn(
-                "with a random_state, groups that hold the same values get the same random ranks "
-                "under over and agg: give the groups as by= to draw each afresh"
-            )
-        elif twins.any():
-            rows, groups = twins.repeat(sizes), np.arange(float(len(sizes))).repeat(sizes)
-            ranks[rows] = self._shuffled(values[rows], seed_from(None), groups[rows], None)
-        return ranks
+        hashes = pl.Series(np.zeros(len(sizes), np.uint64)) if keys is None else keys.list.first()
+        salts, twins = hashes.to_numpy().copy(), _twins(values, sizes, hashes)
+        if twins.any():
+            starts = rows.list.first().to_numpy()[twins]
+            seed = zlib.crc32(np.sort(starts).tobytes()) if self.repeats else None
+            drawn = np.random.default_rng(seed).integers(2**64, size=len(starts), dtype=np.uint64)
+            salts[np.flatnonzero(twins)[starts.argsort(kind="stable")]] ^= drawn
+        return salts
 
 
-def _twins(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Whether each successive group has ties, and the same values as another."""
+class _Shuffled(pl.Expr):
+    """Random ranks, which take note of the keys that they are given in ``over``.
+
+    A lazy ``over`` deals its groups into batches at random, so only its key can name a group.
+    """
+
+    def __init__(self, ranker: _Ranker, values: pl.Expr) -> None:
+        vars(self).update(vars(ranker.within(values)))
+        self._ranker, self._values = ranker, values
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Shuffled, (self._ranker, self._values)
+
+    def over(self, partition_by: Any = None, *more: Any, **options: Any) -> pl.Expr:
+        keys = [
+            *(partition_by if isinstance(partition_by, list | tuple) else [partition_by]),
+            *more,
+        ]
+        names = dict.fromkeys(name for key in keys for name in _column_names(key))
+        return self._ranker.within(self._values, list(names)).over(partition_by, *more, **options)
+
+
+def _column_names(expr: Any) -> list[str]:
+    """The columns that an expression reads, unless it has several outputs."""
+    expr = pl.col(expr) if isinstance(expr, str) else expr
+    is_one = isinstance(expr, pl.Expr) and not expr.meta.has_multiple_outputs()
+    return expr.meta.root_names() if is_one else []
+
+
+def _row_numbers(values: pl.Expr) -> pl.Expr:
+    """Each row's place in the frame: an elementwise function sees a plain column ungrouped."""
+
+    def numbered(columns: Sequence[pl.Series], **_: Any) -> pl.Series:
+        return pl.Series(np.arange(float(len(columns[0]))))
+
+    column = pl.col(names[0]) if (names := _column_names(values)) else values
+    return pl.map_batches([column], numbered, pl.Float64, is_elementwise=True)
+
+
+def _twins(values: np.ndarray, sizes: np.ndarray, hashes: pl.Series) -> np.ndarray:
+    """Whether each successive group has ties, and the same values and hash as another."""
+    if len(sizes) == 1:
+        return np.zeros(1, bool)
     lists = _as_lists(pl.Series(values, nan_to_null=True), sizes).list.drop_nulls()
     has_ties = lists.list.n_unique() < lists.list.len()
-    return (has_ties & lists.to_frame().is_duplicated()).to_numpy()
+    return (has_ties & pl.DataFrame({"values": lists, "hash": hashes}).is_duplicated()).to_numpy()
 
 
 def _as_lists(values: pl.Series, sizes: np.ndarray) -> pl.Series:
@@ -167,7 +214,8 @@ def _read(series: pl.Series, unordered: bool = False) -> np.ndarray:
 def _groups(key: pl.Series) -> np.ndarray:
     """A number for each row's group. As in ``over``, the nulls are a group."""
     if key.dtype == pl.String:
-        key = key.cast(pl.Categorical)
+        # Categories of its own, or the codes would depend on what else is in memory.
+        key = key.cast(pl.Categorical(pl.Categories.random()))
     key = key.to_physical()
     if not key.dtype.is_integer() or key.null_count():
         key = key.rank("dense").fill_null(0)

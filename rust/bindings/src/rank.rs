@@ -1,11 +1,11 @@
 //! `covary._core.rank`.
 
-use covary_core::rank::{self, Grouping, Ranking, Scale, Xi};
+use covary_core::rank::{self, Grouping, Points, Ranking, Scale, Xi};
 use numpy::{PyArray2, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::{
-    convert::{OrRaise, array, table},
+    convert::{OrRaise, array, strided, table},
     job::Job,
 };
 
@@ -13,7 +13,7 @@ use crate::{
 const PER_CELL: usize = 4;
 
 #[pyfunction]
-#[pyo3(signature = (job, values, ties, unit, seed, groups=None, sizes=None))]
+#[pyo3(signature = (job, values, ties, unit, seed, groups=None, sizes=None, salts=None))]
 #[allow(clippy::too_many_arguments)]
 fn ranks<'py>(
     py: Python<'py>,
@@ -24,11 +24,15 @@ fn ranks<'py>(
     seed: u64,
     groups: Option<PyReadonlyArray1<f64>>,
     sizes: Option<PyReadonlyArray1<u32>>,
+    salts: Option<PyReadonlyArray1<u64>>,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
     let table = table(&values)?;
     let grouping = match (&groups, &sizes) {
         (Some(keys), _) => Grouping::Keys(keys.as_slice()?),
-        (_, Some(sizes)) => Grouping::Runs(sizes.as_slice()?),
+        (_, Some(sizes)) => Grouping::Runs {
+            sizes: sizes.as_slice()?,
+            salts: salts.as_ref().map_or(Ok(&[][..]), |salts| salts.as_slice())?,
+        },
         _ => Grouping::Whole,
     };
     let scale = if unit { Scale::Unit } else { Scale::Rank };
@@ -96,18 +100,30 @@ fn nearest<'py>(
     job: Job,
     values: PyReadonlyArray2<f64>,
     queries: PyReadonlyArray2<f64>,
+    scaling: [Vec<f64>; 3],
     caps: Vec<f64>,
     k: usize,
 ) -> PyResult<(Matrix<'py, i64>, Matrix<'py, f64>)> {
-    let (table, queries) = (table(&values)?, table(&queries)?);
-    let shape = [queries.n_rows(), k];
-    let size = (table.n_rows() * caps.len()).saturating_mul(shape[0]);
+    let scaling = scaling.each_ref().map(Vec::as_slice);
+    let table = Points::new(strided(&values)?, scaling).or_raise()?;
+    let queries = Points::new(strided(&queries)?, scaling).or_raise()?;
+    let shape = [queries.len(), k];
+    let size = (table.len() * caps.len()).saturating_mul(shape[0]);
     let (rows, distances) =
         job.run_sized(py, size, |control| rank::nearest(table, queries, &caps, k, control))?;
     Ok((array(py, rows, &shape)?, array(py, distances, &shape)?))
 }
 
+#[pyfunction]
+fn ranges<'py>(py: Python<'py>, values: PyReadonlyArray2<f64>) -> PyResult<Matrix<'py, f64>> {
+    let table = strided(&values)?;
+    let ranges = py.detach(|| rank::ranges(table));
+    let rows = ranges.iter().flat_map(|&[low, high]| [low, high, rank::shrinkage([low, high])]);
+    array(py, rows.collect(), &[ranges.len(), 3])
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(ranges, module)?)?;
     module.add_function(wrap_pyfunction!(ranks, module)?)?;
     module.add_function(wrap_pyfunction!(nearest, module)?)?;
     module.add_function(wrap_pyfunction!(correlation, module)?)?;

@@ -48,6 +48,27 @@ impl<'a> Strided<'a> {
         self.values[row * self.steps[0] + column * self.steps[1]]
     }
 
+    /// Whether each column lies in one piece.
+    pub fn is_by_column(&self) -> bool {
+        self.steps[0] == 1
+    }
+
+    /// Every value, in the order of memory.
+    pub fn values(&self) -> &'a [f64] {
+        self.values
+    }
+
+    /// Fills `out` with one column, from row `first` on.
+    #[inline(always)]
+    pub fn copy_down(&self, first: usize, column: usize, out: &mut [f64]) {
+        let (step, rest) =
+            (self.steps[0], &self.values[first * self.steps[0] + column * self.steps[1]..]);
+        match step {
+            1 => out.copy_from_slice(&rest[..out.len()]),
+            _ => out.iter_mut().enumerate().for_each(|(i, cell)| *cell = rest[i * step]),
+        }
+    }
+
     /// Appends some rows of one column to `out`.
     #[inline]
     pub fn read(&self, rows: Range<usize>, column: usize, out: &mut Vec<f64>) {

@@ -6,6 +6,7 @@ use super::{
     correlation::{pearson, spearman},
     kendall::tau,
     ranked::{Overlap, Ranked},
+    scaling::{ranges, shrinkage},
     xi::xi,
 };
 use crate::{Error, Result, data::Table, ensure, error::try_filled, run::Control, sort::Sorter};
@@ -47,12 +48,14 @@ pub fn dependence(
     let mut values = try_filled(0.0, &[width, width], "the matrix")?;
     let mut counts = try_filled(0, &[width, width], "the matrix")?;
     let ranked = if measure == Measure::Pearson { Vec::new() } else { rank_all(table, control)? };
+    let shrunk = if measure == Measure::Pearson { shrink(table)? } else { Vec::new() };
+    let column = |j: usize| &shrunk[j * table.n_rows()..][..table.n_rows()];
     let triangle = control.map(0..width, |i| {
         let mut overlap = Overlap::default();
         let entry = |j| -> Result<Entry> {
             control.tick()?;
             if measure == Measure::Pearson {
-                let (r, n) = pearson(table.column(i), table.column(j));
+                let (r, n) = pearson(column(i), column(j));
                 return Ok(([if i == j && !r.is_nan() { 1.0 } else { r }; 2], n));
             }
             let x = &ranked[i];
@@ -94,6 +97,17 @@ fn rank_correlation(x: &Ranked, y: &Ranked, measure: Measure, control: &Control)
         Measure::Kendall => tau(x, y, control),
         _ => Ok(spearman(x, y)),
     }
+}
+
+/// The columns, each multiplied by its [`shrinkage`].
+fn shrink(table: Table) -> Result<Vec<f64>> {
+    let mut values = try_filled(0.0, &[table.n_rows(), table.n_columns()], "the table")?;
+    let columns = values.chunks_mut(table.n_rows().max(1)).enumerate();
+    for ((j, column), range) in columns.zip(ranges(table.into())) {
+        let factor = shrinkage(range);
+        column.iter_mut().zip(table.column(j)).for_each(|(to, from)| *to = from * factor);
+    }
+    Ok(values)
 }
 
 fn rank_all(table: Table, control: &Control) -> Result<Vec<Ranked>> {

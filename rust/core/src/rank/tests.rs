@@ -2,7 +2,7 @@
 
 use super::{census::Census, *};
 use crate::{
-    data::Table,
+    data::{Strided, Table},
     random::{Rng, below, normal, stream, uniform},
     run::Control,
     sort::Sorter,
@@ -111,13 +111,20 @@ fn pearson_uses_the_shared_rows_at_every_length() {
     }
 }
 
+fn unscaled_nearest(table: Table, queries: Table, caps: &[f64], k: usize) -> (Vec<i64>, Vec<f64>) {
+    let (ones, zeros) = (vec![1.0; caps.len()], vec![0.0; caps.len()]);
+    let [table, queries] =
+        [table, queries].map(|part| Points::new(part.into(), [&ones, &zeros, &ones]).unwrap());
+    nearest(table, queries, caps, k, &Control::new(1)).unwrap()
+}
+
 #[test]
 fn the_search_finds_the_nearest_rows_at_every_length() {
     let kinds = |n| [(n, 1, f64::INFINITY), (n, 6, 1.0), (n, 3, 1.0), (n, 4, f64::INFINITY)];
     for (n, last, cap) in (3..70).chain([127, 128, 1024, 1025]).flat_map(kinds) {
         let values = [column(0, n, 4), column(3, n, 4), column(last, n, 4)].concat();
         let (table, caps) = (Table::new(&values, n, 3).unwrap(), [f64::INFINITY, cap, cap]);
-        let (rows, distances) = nearest(table, table, &caps, 3, &Control::new(1)).unwrap();
+        let (rows, distances) = unscaled_nearest(table, table, &caps, 3);
         let square = |a: usize, b: usize| {
             let squares = (0..3).map(|j| ((table.get(a, j) - table.get(b, j)).powi(2), caps[j]));
             let terms: Vec<_> = squares.filter(|s| !s.0.is_nan()).map(|s| s.0.min(s.1)).collect();
@@ -136,15 +143,34 @@ fn the_search_finds_the_nearest_rows_at_every_length() {
 
 #[test]
 fn a_tree_and_a_scan_agree_whatever_single_precision_makes_of_the_values() {
-    let (n, control) = (1100, Control::new(1));
+    let n = 1100;
     let units = [(0.0, 1.0), (1e6, 1.0), (0.0, 1e-22), (0.0, 1e19), (0.0, 1e100)];
     for ((shift, unit), width) in units.into_iter().flat_map(|unit| [(unit, 2), (unit, 16)]) {
         let values: Vec<_> = column(0, n * width, 6).iter().map(|v| shift + unit * v).collect();
         let (table, caps) = (Table::new(&values, n, width).unwrap(), vec![f64::INFINITY; width]);
         let few: Vec<_> = values.chunks(n).flat_map(|column| column[..70].to_vec()).collect();
-        let scanned = nearest(table, Table::new(&few, 70, width).unwrap(), &caps, 4, &control);
-        let (rows, distances) = nearest(table, table, &caps, 4, &control).unwrap();
-        assert_eq!(scanned.unwrap(), (rows[..280].to_vec(), distances[..280].to_vec()));
+        let scanned = unscaled_nearest(table, Table::new(&few, 70, width).unwrap(), &caps, 4);
+        let (rows, distances) = unscaled_nearest(table, table, &caps, 4);
+        assert_eq!(scanned, (rows[..280].to_vec(), distances[..280].to_vec()));
+    }
+}
+
+#[test]
+fn a_table_in_either_order_has_the_same_ranges_and_neighbours() {
+    for (n, last) in (2..70).chain([200]).flat_map(|n| [(n, 3), (n, 4)]) {
+        let values = [column(0, n, 4), column(last, n, 5), column(0, n, 6)].concat();
+        let table = Table::new(&values, n, 3).unwrap();
+        let by_row: Vec<_> = (0..3 * n).map(|cell| table.get(cell / 3, cell % 3)).collect();
+        let turned = Strided::from(Table::new(&by_row, 3, n).unwrap()).transposed();
+        let ends =
+            |j| [f64::min, f64::max].map(|f| table.column(j).iter().copied().fold(f64::NAN, f));
+        let [first, second] = [table.into(), turned].map(|table| {
+            assert_eq!(format!("{:?}", ranges(table)), format!("{:?}", [0, 1, 2].map(ends)));
+            let points =
+                Points::new(table, [&[2.0; 3], &[0.0, 1.0, 2.0], &[1.0, 3.0, 5.0]]).unwrap();
+            nearest(points, points, &[f64::INFINITY; 3], 2, &Control::new(1)).unwrap()
+        });
+        assert_eq!(first, second);
     }
 }
 

@@ -63,9 +63,12 @@ pub enum Grouping<'a> {
     Whole,
     /// Those with its key. A row whose key is NaN has no rank.
     Keys(&'a [f64]),
-    /// Those of its run, for runs of these sizes. A run's ranks, random ones too, do not depend
-    /// on which others come with it.
-    Runs(&'a [u32]),
+    /// Those of its run, for runs of these sizes. A run's ranks do not depend on which others come
+    /// with it: its shuffle is seeded by its values and its salt, if it has one.
+    Runs {
+        sizes: &'a [u32],
+        salts: &'a [u64],
+    },
 }
 
 /// How to rank: what ties get, and on which scale.
@@ -89,7 +92,7 @@ impl Ranking {
         let n_grouped = match grouping {
             Grouping::Whole => n_rows,
             Grouping::Keys(keys) => keys.len(),
-            Grouping::Runs(sizes) => sizes.iter().map(|&size| size as usize).sum(),
+            Grouping::Runs { sizes, .. } => sizes.iter().map(|&size| size as usize).sum(),
         };
         ensure!(n_grouped == n_rows, "by needs {n_rows} rows");
         if out.is_empty() {
@@ -104,16 +107,19 @@ impl Ranking {
             let mut sorter = Sorter::default();
             for (column, out) in (part * share..).zip(out.chunks_mut(n_rows)) {
                 let (values, mut rng) = (table.column(column), stream(self.seed, column as u64));
+                let mut n_done = 0;
                 let mut rank = |values: &[f64], out: &mut [f64]| {
-                    if self.ties == Ties::Random && matches!(grouping, Grouping::Runs(_)) {
+                    if let (Ties::Random, Grouping::Runs { salts, .. }) = (self.ties, grouping) {
+                        let seed = self.seed ^ salts.get(n_done).unwrap_or(&0);
                         let present = values.iter().filter(|value| !value.is_nan());
-                        rng = stream(self.seed, digest(present.map(|value| value.to_bits())));
+                        rng = stream(seed, digest(present.map(|value| value.to_bits())));
                     }
+                    n_done += 1;
                     self.column(values, out, &mut sorter, &mut rng, control)
                 };
                 match (&groups, grouping) {
                     (Some(groups), _) => groups.transform(values, out, rank)?,
-                    (_, Grouping::Runs(sizes)) => transform_runs(sizes, values, out, rank)?,
+                    (_, Grouping::Runs { sizes, .. }) => transform_runs(sizes, values, out, rank)?,
                     _ => rank(values, out)?,
                 }
             }

@@ -2,28 +2,42 @@
 
 use std::hint::black_box;
 
-use super::tiles::{Best, Found, Strip, TILE, Tiles, capped, strips};
-use crate::{Result, data::Table, error::try_filled, run::Control, simd::Simd};
+use super::tiles::{Best, Found, Strip, TILE, capped, shared_squares};
+use crate::{Result, error::try_filled, rank::Points, run::Control, simd::Simd};
 
 /// The queries whose rough distances are summed together, in registers.
 const GROUP: usize = 4;
+/// So many rows that pass the screen wait to be measured together. The nearest go first, and
+/// spare most of the others.
+const WAITING: usize = 32;
 
 /// Each point's nearest rows, by the columns that they share.
 pub fn search_shared(
-    tiles: &Tiles,
+    table: Points,
+    caps: &[f64],
     points: &[f64],
     k: usize,
     control: &Control,
 ) -> Result<Vec<Found>> {
-    let points = points.chunks(tiles.caps.len());
+    let points = points.chunks(caps.len());
     let mut bests = vec![Best::new(k); points.len()];
-    for number in 0..tiles.rows.len().div_ceil(TILE) {
+    let mut tile = try_filled(Strip([0.0; TILE]), &[caps.len()], "the table")?;
+    for first in (0..table.len()).step_by(TILE) {
         control.check()?;
         Simd::best().vectorise(
             #[inline(always)]
             || {
+                for (j, Strip(strip)) in tile.iter_mut().enumerate() {
+                    match table.len() - first {
+                        TILE.. => table.column(j, first, strip),
+                        left => {
+                            table.column(j, first, &mut strip[..left]);
+                            strip[left..].fill(f64::NAN);
+                        }
+                    }
+                }
                 for (point, best) in points.clone().zip(&mut bests) {
-                    tiles.offer_shared(number, point, best);
+                    best.offer(&shared_squares(&tile, point, caps), |place| (first + place) as u32);
                 }
             },
         );
@@ -41,20 +55,22 @@ pub struct Screened<'a> {
 }
 
 impl<'a> Screened<'a> {
-    pub fn new(table: Table, caps: &'a [f64]) -> Result<Self> {
-        let (rows, width): (Vec<_>, _) = ((0..table.n_rows() as u32).collect(), caps.len());
-        let mut exact = try_filled(0.0, &[rows.len(), width], "the table")?;
-        for (number, tile) in exact.chunks_mut(TILE * width).enumerate() {
-            for j in 0..width {
-                let values = &table.column(j)[number * TILE..];
-                tile[j..].iter_mut().step_by(width).zip(values).for_each(|(to, &from)| *to = from);
+    pub fn new(table: Points, caps: &'a [f64]) -> Result<Self> {
+        let (exact, width) = (table.rows(&Vec::from_iter(0..table.len() as u32))?, caps.len());
+        let shape = [table.len().div_ceil(TILE), width];
+        let mut rough = try_filled(Strip([f32::NAN; TILE]), &shape, "the table")?;
+        for (tile, rows) in rough.chunks_mut(width).zip(exact.chunks(TILE * width)) {
+            for (j, Strip(strip)) in tile.iter_mut().enumerate() {
+                strip.iter_mut().zip(rows.chunks(width)).for_each(|(to, row)| *to = row[j] as f32);
             }
         }
-        Ok(Self { rough: strips(table, &rows, |value| value as f32)?, exact, caps })
+        Ok(Self { rough, exact, caps })
     }
 
     pub fn search(&self, points: &[f64], k: usize, control: &Control) -> Result<Vec<Found>> {
         let (width, simd) = (self.caps.len(), Simd::best());
+        let is_fused = |&&cap: &&f64| cap == f64::INFINITY && !matches!(simd, Simd::Portable);
+        let n_fused = self.caps.iter().take_while(is_fused).count();
         let points: Vec<_> = points.chunks(width).collect();
         let mut groups: Vec<_> = points.chunks(GROUP).map(|points| Group::new(points, k)).collect();
         for (number, tile) in self.rough.chunks(width).enumerate() {
@@ -63,33 +79,35 @@ impl<'a> Screened<'a> {
                 #[inline(always)]
                 || {
                     for group in &mut groups {
-                        let open = match simd {
-                            Simd::Portable => group.screen::<false>(tile, self.caps),
-                            #[allow(unreachable_patterns)]
-                            _ => group.screen::<true>(tile, self.caps),
-                        };
-                        self.offer(number * TILE, open, group);
+                        let sums = group.rough_squares(tile, self.caps, n_fused);
+                        let is_last = (number + 1) * width == self.rough.len();
+                        for (query, sums) in group.queries.iter_mut().zip(&sums) {
+                            query.screen(number * TILE, sums);
+                            if is_last || query.waiting.len() >= WAITING {
+                                self.measure(query);
+                            }
+                        }
                     }
                 },
             );
         }
-        Ok(groups.into_iter().flat_map(|group| group.bests).flat_map(Best::into_sorted).collect())
+        let queries = groups.into_iter().flat_map(|group| group.queries);
+        Ok(queries.flat_map(|query| query.best.into_sorted()).collect())
     }
 
-    /// Measures the rows of a tile that the screen left open for each query.
+    /// Measures the rows that wait, as far as they can still be near enough.
     #[inline(always)]
-    fn offer(&self, first_row: usize, open: [u32; GROUP], group: &mut Group) {
+    fn measure(&self, query: &mut Query) {
         let width = self.caps.len();
-        for (i, (best, mut open)) in group.bests.iter_mut().zip(open).enumerate() {
-            while open != 0 {
-                let row = first_row + open.trailing_zeros() as usize;
-                let Some(values) = self.exact.get(row * width..(row + 1) * width) else { break };
-                best.add(Found::new(square(values, group.points[i], self.caps), row as u32));
-                open &= open - 1;
-                if open == 0 {
-                    group.bars[i] = rough_bar(best.farthest().square(), group.norms[i], width);
-                }
+        query.waiting.sort_unstable();
+        for entry in query.waiting.drain(..) {
+            let (rough, row) = (f32::from_bits((entry >> 32) as u32), entry as u32 as usize);
+            let Some(values) = self.exact.get(row * width..(row + 1) * width) else { continue };
+            if rough > query.bar {
+                continue;
             }
+            query.best.add(Found::new(square(values, query.point, self.caps), row as u32));
+            query.bar = rough_bar(query.best.farthest().square(), query.norm, width);
         }
     }
 }
@@ -110,46 +128,72 @@ fn square(a: &[f64], b: &[f64], caps: &[f64]) -> f64 {
     rest.sum::<f64>() + sums.iter().sum::<f64>()
 }
 
-/// A few queries, and for each the rough squared distance beyond which no row can enter its best.
+struct Query<'a> {
+    point: &'a [f64],
+    norm: f64,
+    /// The rough squared distance beyond which no row can enter the best.
+    bar: f32,
+    /// The bits of a rough squared distance, and then the row at it.
+    waiting: Vec<u64>,
+    best: Best,
+}
+
+impl<'a> Query<'a> {
+    fn new(point: &'a [f64], k: usize) -> Self {
+        let sum_of_squares = |part: &[f64]| part.iter().map(|v| v * v).sum::<f64>();
+        let norm = point.chunks(8).map(sum_of_squares).sum::<f64>().sqrt();
+        let waiting = Vec::with_capacity(WAITING + TILE);
+        Self { point, norm, bar: f32::INFINITY, waiting, best: Best::new(k) }
+    }
+
+    /// Keeps the rows of a tile that may be near enough.
+    #[inline(always)]
+    fn screen(&mut self, first_row: usize, sums: &[f32; TILE]) {
+        let mut open = not_beyond(sums, self.bar);
+        while open != 0 {
+            let place = open.trailing_zeros() as usize;
+            self.waiting.push(u64::from(sums[place].to_bits()) << 32 | (first_row + place) as u64);
+            open &= open - 1;
+        }
+    }
+}
+
+/// A few queries that are screened together.
 struct Group<'a> {
-    points: &'a [&'a [f64]],
-    /// Column after column.
+    queries: Vec<Query<'a>>,
+    /// Their points, column after column.
     rough: Vec<[f32; GROUP]>,
-    norms: [f64; GROUP],
-    bars: [f32; GROUP],
-    bests: Vec<Best>,
 }
 
 impl<'a> Group<'a> {
-    fn new(points: &'a [&'a [f64]], k: usize) -> Self {
-        let point = |i: usize| points[i.min(points.len() - 1)];
-        let column = |j| std::array::from_fn(|i| point(i)[j] as f32);
-        let norms = std::array::from_fn(|i| point(i).iter().map(|v| v * v).sum::<f64>().sqrt());
-        let (rough, bars) = ((0..points[0].len()).map(column).collect(), [f32::INFINITY; GROUP]);
-        Self { points, rough, norms, bars, bests: vec![Best::new(k); points.len()] }
+    fn new(points: &[&'a [f64]], k: usize) -> Self {
+        let mut rough = vec![[0.0; GROUP]; points[0].len()];
+        for (i, &point) in points.iter().enumerate() {
+            rough.iter_mut().zip(point).for_each(|(to, &from)| to[i] = from as f32);
+        }
+        Self { queries: points.iter().map(|point| Query::new(point, k)).collect(), rough }
     }
 
-    /// For each query, a bit for each row of the tile that may be near enough.
+    /// From each query to each row of the tile. The first `n_fused` columns have no cap.
     #[inline(always)]
-    fn screen<const FUSED: bool>(&self, tile: &[Strip<f32>], caps: &[f64]) -> [u32; GROUP] {
+    fn rough_squares(
+        &self,
+        tile: &[Strip<f32>],
+        caps: &[f64],
+        n_fused: usize,
+    ) -> [[f32; TILE]; GROUP] {
         let mut sums = [[0.0; TILE]; GROUP];
-        for ((strip, values), &cap) in tile.iter().zip(&self.rough).zip(caps) {
-            if FUSED && cap == f64::INFINITY {
-                add_terms(&mut sums, strip, values, |sum, gap| gap.mul_add(gap, sum));
-            } else {
-                let cap = cap as f32;
-                let add = |sum, gap| sum + if gap * gap > cap { cap } else { gap * gap };
-                add_terms(&mut sums, strip, values, add);
-            }
+        for (strip, values) in tile[..n_fused].iter().zip(&self.rough) {
+            add_terms(&mut sums, strip, values, |sum, gap| gap.mul_add(gap, sum));
             black_box(());
         }
-        let ([a, b, c, d], bars) = (&sums, self.bars);
-        [
-            not_beyond(a, bars[0]),
-            not_beyond(b, bars[1]),
-            not_beyond(c, bars[2]),
-            not_beyond(d, bars[3]),
-        ]
+        for ((strip, values), &cap) in tile.iter().zip(&self.rough).zip(caps).skip(n_fused) {
+            let cap = cap as f32;
+            let add = |sum, gap| sum + if gap * gap > cap { cap } else { gap * gap };
+            add_terms(&mut sums, strip, values, add);
+            black_box(());
+        }
+        sums
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Tiles<'a> {
 
 impl<'a> Tiles<'a> {
     pub fn new(table: Table, order: &[u32], caps: &'a [f64]) -> Result<Self> {
-        Ok(Self { strips: strips(table, order, |value| value)?, rows: order.to_vec(), caps })
+        Ok(Self { strips: strips(table, order)?, rows: order.to_vec(), caps })
     }
 
     #[inline(always)]
@@ -39,42 +39,35 @@ impl<'a> Tiles<'a> {
             }
             black_box(());
         }
-        best.offer(&sums, &self.rows[number * TILE..]);
-    }
-
-    /// As [`Self::offer_complete`], on the columns that each row shares with the point.
-    #[inline(always)]
-    pub fn offer_shared(&self, number: usize, point: &[f64], best: &mut Best) {
-        let (mut sums, mut counts) = ([0.0; TILE], [0.0; TILE]);
-        for ((Strip(values), &value), &cap) in self.tile(number).iter().zip(point).zip(self.caps) {
-            for row in 0..TILE {
-                let square = capped(values[row] - value, cap);
-                sums[row] += if square > 0.0 { square } else { 0.0 };
-                counts[row] += f64::from_bits(1_f64.to_bits() * u64::from(square >= 0.0));
-            }
-        }
-        for row in 0..TILE {
-            sums[row] *= self.caps.len() as f64 / counts[row];
-        }
-        best.offer(&sums, &self.rows[number * TILE..]);
+        best.offer(&sums, |place| self.rows[number * TILE + place]);
     }
 }
 
-/// The rows, in this order, as tiles of converted values.
-pub fn strips<T: Copy>(
-    table: Table,
-    order: &[u32],
-    convert: impl Fn(f64) -> T,
-) -> Result<Vec<Strip<T>>> {
+/// The squared distance to each row of a tile, from the columns that it shares with the point.
+#[inline(always)]
+pub fn shared_squares(tile: &[Strip<f64>], point: &[f64], caps: &[f64]) -> [f64; TILE] {
+    let (mut sums, mut counts) = ([0.0; TILE], [0.0; TILE]);
+    for ((Strip(values), &value), &cap) in tile.iter().zip(point).zip(caps) {
+        for row in 0..TILE {
+            let square = capped(values[row] - value, cap);
+            sums[row] += if square > 0.0 { square } else { 0.0 };
+            counts[row] += f64::from_bits(1_f64.to_bits() * u64::from(square >= 0.0));
+        }
+    }
+    for row in 0..TILE {
+        sums[row] *= caps.len() as f64 / counts[row];
+    }
+    sums
+}
+
+/// The rows, in this order, as tiles.
+fn strips(table: Table, order: &[u32]) -> Result<Vec<Strip<f64>>> {
     let shape = [order.len().div_ceil(TILE), table.n_columns()];
-    let mut strips = try_filled(Strip([convert(f64::NAN); TILE]), &shape, "the table")?;
+    let mut strips = try_filled(Strip([f64::NAN; TILE]), &shape, "the table")?;
     for (tile, rows) in strips.chunks_mut(shape[1]).zip(order.chunks(TILE)) {
         for (j, Strip(cells)) in tile.iter_mut().enumerate() {
             let column = table.column(j);
-            cells
-                .iter_mut()
-                .zip(rows)
-                .for_each(|(cell, &row)| *cell = convert(column[row as usize]));
+            cells.iter_mut().zip(rows).for_each(|(cell, &row)| *cell = column[row as usize]);
         }
     }
     Ok(strips)
@@ -132,12 +125,12 @@ impl Best {
     }
 
     #[inline(always)]
-    fn offer(&mut self, squares: &[f64; TILE], rows: &[u32]) {
+    pub fn offer(&mut self, squares: &[f64; TILE], row: impl Fn(usize) -> u32) {
         let mut open = within(squares, self.farthest().square().min(f64::MAX));
         while open != 0 {
             let place = open.trailing_zeros() as usize;
             open &= open - 1;
-            self.add(Found::new(squares[place], rows[place]));
+            self.add(Found::new(squares[place], row(place)));
         }
     }
 
