@@ -96,7 +96,7 @@ class Folds:
         """
         splits, count = self._splits(seed_for(seed))
         scorable, rows = self.data.scorable, np.arange(len(self.data))
-        kept = ((rows[train], rows[test][scorable[test]]) for train, test in splits)
+        kept = ((rows[train], rows[test].compress(scorable[test])) for train, test in splits)
         pairs = ((split, j) for split in kept if len(split[1]) for j in range(len(candidates)))
         tasks = (
             (j, candidates[j], split, measure, seed_for(seed, number + 1))

@@ -123,7 +123,7 @@ def skill(
     candidates = [Candidate(estimator), plain if reference is None else Candidate(reference)]
     losses = folds.losses(candidates, rule.losses, seed_from(random_state), n_jobs, progress)
     tested = ~np.isnan(losses[0])
-    mine, theirs = losses[:, tested]
+    mine, theirs = losses.compress(tested, axis=1)
     averager = folds.averager(tested)
     rows = {"model": mine, "reference": theirs, "difference": theirs - mine}
     estimates = {name: (averager.mean(row), averager.se(row)) for name, row in rows.items()}

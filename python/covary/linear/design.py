@@ -14,6 +14,15 @@ from covary._input.tables import surely_finite
 from covary._run import Chains
 from covary.linear.algebra import check_memory, row_slices
 
+# Some rows' weight, their mean, and their sum of squares about it.
+_Moments = tuple[float, np.ndarray, np.ndarray]
+
+
+def _merged(first: _Moments, second: _Moments) -> _Moments:
+    mass, gap = first[0] + second[0], second[1] - first[1]
+    share = second[0] / (mass or 1.0)
+    return mass, first[1] + share * gap, first[2] + second[2] + first[0] * share * gap**2
+
 
 @dataclass(frozen=True)
 class Scaling:
@@ -24,7 +33,7 @@ class Scaling:
 
     @property
     def inverse(self) -> np.ndarray:
-        return np.divide(1, self.scale, out=np.zeros_like(self.scale), where=self.scale > 0)
+        return np.reciprocal(self.scale, out=np.zeros(self.scale.shape), where=self.scale > 0)
 
 
 class Standardised:
@@ -43,33 +52,30 @@ class Standardised:
     ) -> None:
         # Measuring from the first row keeps a constant column exact, and a large shift harmless.
         self._table, self._expansion, self._first = table, expansion, expansion(table[:1])[0]
-        blocks = row_slices(len(table), len(self._first))
-        masses, means, squares = map(
-            np.array, zip(*(self._moments(b, weights) for b in blocks), strict=True)
-        )
-        self._shift = masses @ means / len(table)
-        scale = np.sqrt((squares.sum(0) + masses @ (means - self._shift) ** 2) / len(table))
-        if not np.isfinite(scale).all():
+        blocks = (self._moments(b, weights) for b in row_slices(len(table), len(self._first)))
+        _, self._shift, squares = functools.reduce(_merged, blocks)
+        scale = np.sqrt(squares / len(table))
+        if not surely_finite(scale):
             raise ValueError("the data holds values too large to square: rescale it")
         self.scaling = Scaling(self._first + self._shift, scale)
-        self._inverse, self._kept = self.scaling.inverse, cast(Any, np.s_[:])
+        self._inverse, self._kept = self.scaling.inverse, cast(Any, slice(None))
         self.shape = len(table), len(scale)
 
     def _from_first(self, rows: slice) -> np.ndarray:
         terms = np.array(self._expansion(self._table[rows]), order="F")
         return np.subtract(terms, self._first, out=terms)
 
-    def _moments(self, rows: slice, weights: np.ndarray | None) -> tuple[float, Any, Any]:
-        """These rows' weight, mean, and sum of squares about it."""
+    def _moments(self, rows: slice, weights: np.ndarray | None) -> _Moments:
         terms = self._from_first(rows)
         own = np.ones(len(terms)) if weights is None else weights[rows]
-        mean = own @ terms / ((mass := own.sum()) or 1.0)
+        mass = len(terms) if weights is None else own.sum()
+        mean = own @ terms / (mass or 1.0)
         terms -= mean
         return mass, mean, own @ np.square(terms, out=terms)
 
     def drop_constants(self) -> None:
-        if not (varies := self.scaling.scale > 0).all():
-            self._kept, self.shape = varies, (len(self), int(varies.sum()))
+        if (count := int(np.count_nonzero(self.scaling.scale))) < self.shape[1]:
+            self._kept, self.shape = self.scaling.scale > 0, (len(self), count)
 
     def __len__(self) -> int:
         return len(self._table)
@@ -188,9 +194,9 @@ class Training:
 
     def unscaled(self, slopes: np.ndarray) -> np.ndarray:
         """Slopes of the standardised terms, along the last axis, as slopes of all the terms."""
-        varies = self.scaling.scale > 0
-        if varies.all():
+        if slopes.shape[-1] == len(self.scaling.scale):
             return slopes / self.scaling.scale
+        varies = self.scaling.scale > 0
         full = np.zeros((*slopes.shape[:-1], len(varies)))
         full[..., varies] = slopes / self.scaling.scale[varies]
         return full
@@ -198,6 +204,8 @@ class Training:
 
 def _observed_levels(schema: Schema, coded: np.ndarray) -> tuple[Schema, np.ndarray]:
     """Drops the levels that no row has, since nothing can be learnt about them."""
+    if not any(schema.levels):
+        return schema, coded
     kept = list(schema.levels)
     for j, levels in enumerate(schema.levels):
         if levels and not (present := _counts(coded[:, j], len(levels)) > 0).all():

@@ -66,6 +66,9 @@ class ARProcess:
     def _unexplained(self) -> float:
         return float(np.prod((1 - self.partials) * (1 + self.partials)))
 
+    def _parameters(self) -> tuple[list[float], float, float]:
+        return self.partials.tolist(), self.marginal_variance, self.mean
+
     def __repr__(self) -> str:
         coef = ", ".join(f"{value:.4g}" for value in self.coef)
         return f"ARProcess([{coef}], variance={self.variance:.4g}, mean={self.mean:.4g})"
@@ -102,8 +105,8 @@ class ARProcess:
     def _forecast(self, past: Past, steps: int, level: float) -> "Forecast":
         steps, reach = _checks.integer("steps", steps, 1), ndtri(tails(level)[1])
         _checks.fits_in_memory("the forecast", steps, 10)
-        process = self.partials.tolist(), self.marginal_variance, self.mean
-        return Forecast.of(past, kernel.forecast(_JOB, past[0], process, steps, reach), level)
+        rows = kernel.forecast(_JOB, past[0], self._parameters(), steps, reach)
+        return Forecast.of(past, rows, level)
 
     def simulate(
         self, n: int, n_paths: int | None = None, random_state: RandomState = None
@@ -113,8 +116,7 @@ class ARProcess:
         shape = count, _checks.integer("n", n)
         _checks.fits_in_memory("the paths", *shape)
         paths, seed = np.empty(shape), seed_from(random_state)
-        kernel.simulate(_JOB, paths, self.partials.tolist(), self.marginal_variance, seed)
-        paths += self.mean
+        kernel.simulate(_JOB, paths, self._parameters(), seed)
         return paths[0] if n_paths is None else paths
 
     def one_step(self, columns: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,8 @@ use crate::{
 };
 
 type Array<'py> = Bound<'py, PyArrayDyn<f64>>;
+/// A process's partial autocorrelations, marginal variance and mean.
+type Parameters = (Vec<f64>, f64, f64);
 
 /// `covary.series.likelihood.Likelihood`.
 #[derive(FromPyObject)]
@@ -115,7 +117,7 @@ fn log_density(
 fn forecast<'py>(
     job: Job,
     series: PyReadonlyArray1<'py, f64>,
-    process: (Vec<f64>, f64, f64),
+    process: Parameters,
     steps: usize,
     reach: f64,
 ) -> PyResult<Array<'py>> {
@@ -133,21 +135,22 @@ fn forecast<'py>(
     array(py, rows, &[steps, 4])
 }
 
-/// Fills each row with a path of mean zero.
+/// Fills each row with a path.
 #[pyfunction]
 fn simulate(
     job: Job,
     mut paths: numpy::PyReadwriteArray2<f64>,
-    partials: Vec<f64>,
-    variance: f64,
+    process: Parameters,
     seed: u64,
 ) -> PyResult<()> {
+    let (partials, variance, mean) = process;
     let (py, length) = (paths.py(), paths.shape()[1].max(1));
     let values = paths.as_slice_mut()?;
     job.run_sized(py, values.len() * (partials.len() + 1), |control| {
         let (process, mut rng) = (Process::new(&partials, variance)?, stream(seed, 0));
         values.chunks_mut(length).try_for_each(|path| {
             process.colour(path, || normal(&mut rng));
+            path.iter_mut().for_each(|value| *value += mean);
             control.check()
         })
     })
