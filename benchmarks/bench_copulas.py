@@ -38,9 +38,11 @@ def misfit(fit: Any) -> float:
     return -float(loglik() if callable(loglik) else loglik)
 
 
-def vine_fit(u: np.ndarray, names: list[str], kind: str = "c", **controls: Any) -> pv.Bicop:
+def vine_fit(u: np.ndarray, names: list[str], kind: str = "c") -> pv.Bicop:
+    """Preselection would drop a lone family that the data's skew does not suit, and fit nothing."""
     families = [getattr(pv.BicopFamily, PAIRS[name][2]) for name in names]
-    settings = pv.FitControlsBicop(families, allow_rotations=len(names) > 1, **controls)
+    many = len(names) > 1
+    settings = pv.FitControlsBicop(families, allow_rotations=many, preselect_families=many)
     return pv.Bicop.from_data(u, controls=settings, var_types=[kind] * 2)
 
 

@@ -95,7 +95,7 @@ def test_standard_errors_under_very_strong_dependence():
 
 def check_spread(truth, family, method, digits, n):
     count, samples = 300, [truth.sample(n, seed).round(digits) for seed in range(300)]
-    spread = np.std([family._estimate(covary.pobs(u), method)._values[0] for u in samples])
+    spread = np.std([family._estimate(covary.pobs(u), method)[0]._values[0] for u in samples])
     claimed = [fit_copula(u, family, method=method).std_error.iloc[0] for u in samples[:25]]
     noise = np.hypot(1 / np.sqrt(2 * count), stats.sem(claimed) / spread)
     assert np.mean(claimed) / spread == pytest.approx(1, abs=3.5 * noise)
@@ -294,7 +294,9 @@ def test_a_t_copula_on_ties_has_about_the_standard_error_of_a_gaussian_one():
 
 
 def test_censored_standard_errors_are_not_rounding_error_at_a_nearly_singular_matrix():
-    x = np.floor(covary.GaussianCopula(0.9, 4).sample(40, 1) * [2, 5, 2, 9])
+    root = np.linalg.cholesky(covary.GaussianCopula(0.9, 4).correlation)
+    u = stats.norm.cdf(root @ np.random.default_rng(1).standard_normal((4, 40))).T
+    x = np.floor(u * [2, 5, 2, 9])
     fit, reordered = (covary.fit_copula(table) for table in (x, x[:, [1, 0, 2, 3]]))
     assert np.linalg.eigvalsh(fit.copula.correlation)[0] < 1e-5
     assert fit.std_error.iloc[0] == pytest.approx(reordered.std_error.iloc[0], rel=1e-3)

@@ -118,6 +118,27 @@ def test_the_nearest_correlation_is_highams():
     assert covary.nearest_correlation(valid).equals(valid)
 
 
+@pytest.mark.parametrize("dim", [2, 3, 8, 40])
+@pytest.mark.parametrize("size", [1.01, 30, 1e6])
+def test_the_nearest_correlation_meets_the_conditions_for_an_optimum(dim, size):
+    """What is taken away is, but for a diagonal, semidefinite and orthogonal to the result."""
+    noise = np.sign(np.random.default_rng(dim).normal(size=(dim, dim)))
+    matrix = size * (np.triu(noise) + np.triu(noise, 1).T)
+    nearest = covary.nearest_correlation(matrix, 0)
+    multiplier = (nearest - matrix) / size
+    multiplier -= np.diag(np.diag(multiplier @ nearest))
+    assert np.array_equal(nearest, nearest.T) and np.linalg.eigvalsh(nearest)[0] > -1e-12
+    assert np.linalg.eigvalsh(multiplier)[0] > -1e-7 and np.abs(multiplier @ nearest).max() < 1e-7
+
+
+def test_draws_keep_the_relations_of_a_singular_covariance():
+    loadings = np.array([[1.0, 0], [0, 0], [1, 2], [2, 2]])
+    draws = covary.multivariate_normal(4000, [0, 7, 0, 0], loadings @ loadings.T, random_state=0)
+    assert (draws[:, 1] == 7).all()
+    assert_allclose(draws[:, 0] + draws[:, 2], draws[:, 3], atol=1e-6)
+    assert_allclose(np.cov(draws.T), loadings @ loadings.T, rtol=4.5 * np.sqrt(6 / 4000))
+
+
 def test_normal_and_t_draws():
     cov = np.array([[4e-20, 1.2], [1.2, 1e20]])
     exact = covary.multivariate_normal(50, [0, 2], cov, exact=True, random_state=0)

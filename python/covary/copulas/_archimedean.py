@@ -10,17 +10,15 @@ from scipy import optimize
 
 from covary import _checks
 from covary._core import copula as kernel
-from covary._run import Job
 from covary.copulas import _generators
-from covary.copulas._base import Copula
+from covary.copulas._compiled import CompiledCopula
 from covary.copulas._generators import Generator, eulerian_root
 from covary.copulas._numerics import interior, quiet
 
 STRONGEST = 1e12
-_JOB = Job()
 
 
-class ArchimedeanCopula(Copula):
+class ArchimedeanCopula(CompiledCopula):
     """The copula ψ(φ(u₁) + … + φ(u_d)) of a generator ψ with the inverse φ.
 
     Args:
@@ -32,11 +30,19 @@ class ArchimedeanCopula(Copula):
     theta: float
     _kind: type[Generator]
     _independent, _highest = 0.0, STRONGEST
+    # At moderate dependence, theta is about this times tau / (1 - |tau|) from independence.
+    _pace = 2.0
 
     def __init__(self, theta: float, dim: int = 2, *, names: Sequence[str] | None = None) -> None:
         super().__init__(dim, names)
-        name = f"theta of the {self.title} copula of {self.dim} variables"
-        self.theta = _checks.number(name, theta, self._lowest(self.dim), self._highest, "[]")
+        name, low = self._range(self.dim)
+        vars(self)["theta"] = _checks.number(name, theta, low, self._highest, "[]")
+
+    @classmethod
+    @functools.lru_cache(maxsize=64)
+    def _range(cls, dim: int) -> tuple[str, float]:
+        """What to call theta in an error, and its least value."""
+        return f"theta of the {cls.title} copula of {dim} variables", cls._lowest(dim)
 
     def _check_saved(self) -> None:
         type(self)(self.theta, self.dim, names=self.names)
@@ -93,22 +99,21 @@ class ArchimedeanCopula(Copula):
         if abs(value) >= abs(cls._reach(measure)[int(value > 0)]):
             return end
 
-        def theta_at(x: float) -> float:
-            return min(max(math.sinh(x), cls._lowest(2)), cls._highest)
+        reach = end - cls._independent
+        last = reach / (cls._pace + abs(reach))
 
-        @functools.cache
+        def theta_at(x: float) -> float:
+            return end if x == last else cls._near_tau(x)
+
         def miss(x: float) -> float:
             return cls._measure(measure, theta_at(x)) - value
 
-        ends = math.asinh(cls._independent), math.asinh(end)
-        if measure == "rho" and 1e-3 < value < 0.99:
-            # At one rho, every family has about the Gaussian copula's tau.
-            tau = 2 / math.pi * math.asin(2 * math.sin(value * math.pi / 6))
-            low, high = (math.asinh(cls._nearest("tau", tau * share)) for share in (0.98, 1.04))
-            ends = (low, high) if miss(low) * miss(high) < 0 else ends
-        if miss(ends[0]) * miss(ends[1]) >= 0:
-            return theta_at(min(ends, key=lambda x: abs(miss(x))))
-        return theta_at(optimize.brentq(miss, *ends, xtol=1e-14))
+        theta = theta_at(optimize.brentq(miss, 0, last, xtol=1e-15))
+        return min(theta, end) if value > 0 else max(theta, end)
+
+    @classmethod
+    def _near_tau(cls, tau: float) -> float:
+        return cls._independent + cls._pace * tau / (1 - abs(tau))
 
     @property
     def _generator(self) -> Generator:
@@ -125,26 +130,8 @@ class ArchimedeanCopula(Copula):
     def _with(self, values: np.ndarray) -> Self:
         return self._changed(theta=float(values[0]))
 
-    @classmethod
-    @functools.lru_cache(maxsize=8)
-    def _compiled(cls, theta: float, dim: int) -> kernel.Generator:
-        return cls._generator_at(theta).compiled(dim)
-
-    def _evaluate(self, name: str, rows: np.ndarray, n_known: int = 1) -> np.ndarray:
-        compiled = self._compiled(self.theta, self.dim)
-        return compiled.evaluate(_JOB, name, np.asfortranarray(rows), n_known)
-
-    def _logpdf(self, u: np.ndarray) -> np.ndarray:
-        return self._evaluate("logpdf", u)
-
-    def _cdf(self, u: np.ndarray) -> np.ndarray:
-        return self._evaluate("cdf", u)
-
-    def _rosenblatt(self, u: np.ndarray) -> np.ndarray:
-        return self._evaluate("rosenblatt", u)
-
-    def _extend(self, known: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return self._evaluate("inverse_rosenblatt", np.vstack([known.T, w.T]).T, known.shape[1])
+    def _prepare(self) -> kernel.Generator:
+        return kernel.Generator(self._kind.__name__, self.theta, self.dim)
 
     def _sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
         """Marshall and Olkin's (1988) shared frailty, where there is one."""
@@ -155,7 +142,7 @@ class ArchimedeanCopula(Copula):
 
     def _value(self, log_t: np.ndarray) -> np.ndarray:
         """ψ(t)."""
-        return self._compiled(self.theta, 2).value(log_t)
+        return kernel.Generator(self._kind.__name__, self.theta, 2).value(log_t)
 
     def _tau(self) -> Any:
         return self._generator.tau()
@@ -191,7 +178,7 @@ class ClaytonCopula(ArchimedeanCopula):
 class GumbelCopula(ArchimedeanCopula):
     """Dependence in the upper tail. ``theta`` is at least 1, which is independence."""
 
-    title, _kind, _independent = "Gumbel", _generators.Gumbel, 1.0
+    title, _kind, _independent, _pace = "Gumbel", _generators.Gumbel, 1.0, 1.0
 
 
 class FrankCopula(ArchimedeanCopula):
@@ -200,7 +187,7 @@ class FrankCopula(ArchimedeanCopula):
     For three variables it is at least −log 2, and the bound nears 0 as they grow in number.
     """
 
-    title, _kind = "Frank", _generators.Frank
+    title, _kind, _pace = "Frank", _generators.Frank, 6.5
 
     @classmethod
     def _lowest(cls, dim: int) -> float:
@@ -210,7 +197,7 @@ class FrankCopula(ArchimedeanCopula):
 class JoeCopula(ArchimedeanCopula):
     """Strong dependence in the upper tail. ``theta`` is at least 1, which is independence."""
 
-    title, _kind, _independent = "Joe", _generators.Joe, 1.0
+    title, _kind, _independent, _pace = "Joe", _generators.Joe, 1.0, 1.7
 
 
 class AliMikhailHaqCopula(ArchimedeanCopula):

@@ -1,6 +1,5 @@
 """What every copula shares: checks, shapes, conditioning and rotation."""
 
-import copy
 import functools
 import itertools
 import os
@@ -47,35 +46,35 @@ class Copula(ABC):
     names: list[str] | None
 
     def __init__(self, dim: int, names: Sequence[str] | None) -> None:
-        self.dim = _checks.integer("dim", dim, 2, _points.MAX_DIM)
-        self.names = _points.checked_names(names, self.dim)
+        dim = _checks.integer("dim", dim, 2, _points.MAX_DIM)
+        vars(self).update(dim=dim, names=_points.checked_names(names, dim))
 
     def _check_saved(self) -> None:
         _points.checked_names(self.names, _checks.integer("dim", self.dim, 2, _points.MAX_DIM))
 
     @property
     def parameters(self) -> pd.Series:
-        return pd.Series(self._values, _index(*self._labels).copy(), dtype=float)
+        return pd.Series(self._values.astype(float), _index(*self._labels).view(), copy=False)
 
     def logpdf(self, u: Any) -> Any:
         """The log density. A coordinate of 0 or 1 counts as the nearest number inside."""
-        return self._at_points("logpdf", u)
+        return self._apply("logpdf", u, "u")
 
     def pdf(self, u: Any) -> Any:
         """The density."""
-        return self._at_points("pdf", u)
+        return self._apply("pdf", u, "u")
 
     def cdf(self, u: Any) -> Any:
         """The chance that every variable is at most its coordinate."""
-        return self._at_points("cdf", u)
+        return self._apply("cdf", u, "u")
 
     def rosenblatt(self, u: Any) -> Any:
         """Each variable's CDF given those before it: this makes draws independent uniforms."""
-        return self._transform("rosenblatt", u, "u")
+        return self._apply("rosenblatt", u, "u")
 
     def inverse_rosenblatt(self, w: Any) -> Any:
         """Turns independent uniforms, quasi-random ones too, into draws from the copula."""
-        return self._transform("inverse_rosenblatt", w, "w")
+        return self._apply("inverse_rosenblatt", w, "w")
 
     @quiet
     def sample(self, n: int, random_state: RandomState = None, *, given: Any = None) -> Any:
@@ -93,7 +92,6 @@ class Copula(ABC):
         draws = self._sample_given(rng, n, known) if known else self._draws(rng, n)
         return _points.labelled(draws, self.names)
 
-    @quiet
     def tau(self) -> Any:
         """Kendall's tau."""
         return self._by_pair(self._tau())
@@ -197,10 +195,15 @@ class Copula(ABC):
 
     # What follows from that.
 
+    @classmethod
+    def _of(cls, **attributes: Any) -> Self:
+        """A copula with these attributes, which are not checked."""
+        made = object.__new__(cls)
+        vars(made).update(attributes)
+        return made
+
     def _changed(self, **attributes: Any) -> Self:
-        changed = copy.copy(self)
-        vars(changed).update(attributes)
-        return changed
+        return self._of(**vars(self) | attributes)
 
     def _closed_cdf(self, u: np.ndarray) -> np.ndarray:
         lowest = u.min(axis=1)
@@ -242,14 +245,12 @@ class Copula(ABC):
             return np.empty(rows.shape if name.endswith("rosenblatt") else 0)
         return in_blocks(lambda some: function(self, some), rows)
 
-    def _at_points(self, method: str, u: Any) -> Any:
-        rows, single = self._read(u, "u")
-        values = self._evaluate(method, rows)
-        return float(values[0]) if single else values
-
-    def _transform(self, method: str, u: Any, name: str) -> Any:
+    def _apply(self, method: str, u: Any, name: str) -> Any:
+        """A public method, at its argument ``name`` as the user gave it."""
         rows, single = self._read(u, name)
         values = self._evaluate(method, rows)
+        if values.ndim == 1:
+            return float(values[0]) if single else values
         return values[0] if single else values if rows is u else like(u, values, self.names)
 
     def _inverse_rosenblatt(self, w: np.ndarray) -> np.ndarray:
@@ -280,6 +281,8 @@ def _index(*labels: str) -> pd.Index:
 
 def flips_of(rotation: Rotation, dim: int) -> list[bool]:
     """Whether a rotation reverses each variable."""
+    if type(rotation) is int and not rotation:
+        return [False] * dim
     if np.ndim(rotation) == 1:
         flip = [_checks.flag("each item of rotation", item) for item in np.asarray(rotation)]
     elif (degrees := _checks.integer("rotation", rotation, 0, 270)) in _TURNS:

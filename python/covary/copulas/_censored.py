@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covary._core.copula import has_ties_over
 from covary.copulas._base import Copula
 from covary.copulas._boxes import Boxes
 from covary.copulas._structures import Unstructured
@@ -21,11 +22,7 @@ _BOXES_A_BATCH = 4096
 
 def has_heavy_ties(u: np.ndarray) -> bool:
     """Whether two rows tie in some column as often as if it had 25 equally common values."""
-    # The variance of average ranks falls with ties, which rules most tables out at a glance.
-    n = len(u)
-    suspects = u.T[12 * u.var(axis=0) * (n + 1) / (n - 1) < 1 - 1e-4]
-    counts = (np.unique(column, return_counts=True)[1] for column in suspects)
-    return any(count @ (count - 1.0) > _HEAVY_TIES * n * n for count in counts)
+    return has_ties_over(np.asfortranarray(u), _HEAVY_TIES)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from covary._core.copula import degenerate_pair
 from covary._input import read_ordinal
 from covary.copulas import _points
 
@@ -16,10 +17,10 @@ def read_data(data: Any, least_rows: int = 3) -> tuple[np.ndarray, list[str] | N
         raise ValueError(f"data must have from 2 to {_points.MAX_DIM:,} columns, but has {dim}")
     if n_rows < least_rows:
         raise ValueError(f"data must have at least {least_rows} rows, but has {n_rows}")
-    if table.names.has_duplicates:
+    if table.labels is not None and table.labels.has_duplicates:
         repeated = table.names[table.names.duplicated()][0]
         raise ValueError(f"data has more than one column named {repeated!r}")
-    if (missing := np.isnan(values)).any():
+    if np.count_nonzero(missing := np.isnan(values)):
         row, column = np.argwhere(missing)[0]
         raise ValueError(
             f"column {table.names[column]!r} of data is missing in row {row}: drop the "
@@ -30,14 +31,12 @@ def read_data(data: Any, least_rows: int = 3) -> tuple[np.ndarray, list[str] | N
 
 def check_varied(u: np.ndarray, names: list[str] | None) -> None:
     """Refuses pseudo-observations for which no family has a best parameter."""
-    known = _points.names_or_default(names, u.shape[1])
-    if (constant := np.ptp(u, axis=0) == 0).any():
-        raise ValueError(f"column {known[constant.argmax()]!r} of data is constant")
-    correlation = np.corrcoef(u, rowvar=False)
-    for i, j in np.argwhere(np.triu(np.abs(correlation) > 1 - 1e-9, 1)):
-        twin = u[:, j] if correlation[i, j] > 0 else 1 - u[:, j]
-        if np.abs(u[:, i] - twin).max() < 1e-12:
-            raise ValueError(
-                f"columns {known[i]!r} and {known[j]!r} of data are perfectly dependent: "
-                "one is a monotone function of the other, so leave one out"
-            )
+    if (pair := degenerate_pair(u)) is None:
+        return
+    first, second = (_points.names_or_default(names, u.shape[1])[j] for j in pair)
+    if first == second:
+        raise ValueError(f"column {first!r} of data is constant")
+    raise ValueError(
+        f"columns {first!r} and {second!r} of data are perfectly dependent: "
+        "one is a monotone function of the other, so leave one out"
+    )

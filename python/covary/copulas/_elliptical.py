@@ -14,13 +14,14 @@ from covary._input.columns import is_vector
 from covary._saving import expect
 from covary.copulas import _orthant, _points
 from covary.copulas._base import Copula
-from covary.copulas._laws import Law, Normal, Student
+from covary.copulas._compiled import CompiledCopula
+from covary.copulas._laws import Law, Normal, Student, vectors
 from covary.copulas._matrices import check_correlation, read_symmetric
 from covary.copulas._numerics import quiet
 from covary.copulas._structures import STRUCTURES, Structure, Unstructured
 
 
-class EllipticalCopula(Copula):
+class EllipticalCopula(CompiledCopula):
     """The copula of a normal or t vector.
 
     Args:
@@ -115,51 +116,29 @@ class EllipticalCopula(Copula):
         return self._structure.labels(_points.names_or_default(self.names, self.dim))
 
     def _with(self, values: np.ndarray) -> Self:
-        return self._changed(coefficients=values)
+        return self._changed(coefficients=values.copy())
 
-    def _logpdf(self, u: np.ndarray) -> np.ndarray:
-        law, scores = self._law, self._law.quantile(u.T)
-        joint = joint_log_density(law, self._matrix, *scores.scaled())[0]
-        return joint - law.log_density(2 * scores.log_size, 1).sum(axis=0)
+    def _prepare(self) -> kernel.Elliptical:
+        # A change in place would leave the kernel with the old matrix.
+        self.coefficients.flags.writeable = False
+        return kernel.Elliptical(self._law.compiled, self._factor)
 
-    def _cdf(self, u: np.ndarray) -> np.ndarray:
-        return _orthant.below(self._law, self._matrix, u, _orthant.FINE_POINTS)
+    def _evaluate(self, name: str, rows: np.ndarray, n_known: int = 1) -> np.ndarray:
+        if name == "cdf" and self.dim > 2:
+            return Copula._evaluate(self, name, rows)
+        return super()._evaluate(name, rows, n_known)
+
+    def _cdf(self, u: np.ndarray, n_points: int = _orthant.FINE_POINTS) -> np.ndarray:
+        if self.dim == 2:
+            return super()._cdf(u)
+        return _orthant.below(self._law, self._matrix, u, n_points)
 
     def _rough_cdf(self, u: np.ndarray) -> np.ndarray:
-        return _orthant.below(self._law, self._matrix, u, _orthant.ROUGH_POINTS)
+        return self._cdf(u, _orthant.ROUGH_POINTS)
 
     def _flipped_cdf(self, u: np.ndarray, flip: list[bool], rough: bool) -> np.ndarray:
         flipped = self._unstructured(np.where(np.equal.outer(flip, flip), 1, -1) * self._matrix)
         return flipped._rough_cdf(u) if rough else flipped._cdf(u)
-
-    def _rosenblatt(self, u: np.ndarray) -> np.ndarray:
-        law, scores, w = self._law, self._law.quantile(u.T), u.copy(order="F")
-        whitener = _inverse_of(self._factor)
-        square, log_scale = np.zeros(len(u)), np.maximum(scores.log_size[0], 0)
-        for j in range(self.dim):
-            wider = np.maximum(log_scale, scores.log_size[j])
-            residual = whitener[j, : j + 1] @ scores.at(np.s_[: j + 1]).over(wider)
-            if j:
-                z = residual / law.spread(square, log_scale, j)
-                w[:, j] = law.given(j).cdf(z, np.minimum(wider - log_scale, 700))
-            square, log_scale = square * np.exp(2 * (log_scale - wider)) + residual**2, wider
-        return w
-
-    def _extend(self, known: np.ndarray, w: np.ndarray) -> np.ndarray:
-        law, factor, count = self._law, self._factor, known.shape[1]
-        x, log_scale = law.quantile(known.T).scaled()
-        residuals = np.empty((self.dim, len(known)))
-        residuals[:count] = np.dot(_inverse_of(factor[:count, :count]), x)
-        square = (residuals[:count] ** 2).sum(axis=0)
-        for j in range(count, self.dim):
-            z = law.given(j).quantile(w[:, j - count]).over(0)
-            residuals[j] = np.clip(z * law.spread(square, log_scale, j), -1e150, 1e150)
-            square += residuals[j] ** 2
-        return np.hstack([known, law.cdf(factor[count:] @ residuals, log_scale).T])
-
-    def _sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
-        normals = self._factor @ rng.standard_normal((self.dim, n))
-        return self._law.cdf(normals, self._law.log_mixing(rng, n)).T
 
     def _reordered(self, order: list[int]) -> Copula:
         return self._unstructured(self._matrix[np.ix_(order, order)])
@@ -190,23 +169,8 @@ class GaussianCopula(EllipticalCopula):
     def _law(self) -> Law:
         return Normal()
 
-    # Normal scores cannot overflow, and their conditional spread is fixed: all is linear algebra.
-
-    def _logpdf(self, u: np.ndarray) -> np.ndarray:
-        x, whitener = kernel.normal_quantile(u.T), _inverse_of(self._factor)
-        white = whitener @ x
-        return np.einsum("ij,ij->j", x - white, x + white) / 2 + np.log(whitener.diagonal()).sum()
-
-    def _rosenblatt(self, u: np.ndarray) -> np.ndarray:
-        white = _inverse_of(self._factor)[1:] @ kernel.normal_quantile(u.T)
-        return np.concatenate([u.T[:1], kernel.normal_cdf(white)]).T
-
-    def _extend(self, known: np.ndarray, w: np.ndarray) -> np.ndarray:
-        factor, count, u = self._factor, known.shape[1], np.concatenate([known.T, w.T])
-        white = kernel.normal_quantile(u)
-        white[:count] = np.dot(_inverse_of(factor[:count, :count]), white[:count])
-        u[count:] = kernel.normal_cdf(factor[count:] @ white)
-        return u.T
+    def _sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
+        return kernel.normal_cdf(vectors(self._law, rng, n, np.zeros(self.dim), self._factor).T).T
 
 
 class StudentCopula(EllipticalCopula):
@@ -248,11 +212,11 @@ class StudentCopula(EllipticalCopula):
         return [*super()._labels, "df"]
 
     def _with(self, values: np.ndarray) -> Self:
-        return self._changed(coefficients=values[:-1], df=float(values[-1]))
+        return self._changed(coefficients=values[:-1].copy(), df=float(values[-1]))
 
-
-def _inverse_of(factor: np.ndarray) -> np.ndarray:
-    return linalg.lapack.dtrtri(factor, lower=True)[0]
+    def _sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
+        normals = self._factor @ rng.standard_normal((self.dim, n))
+        return self._law.cdf(normals, self._law.log_mixing(rng, n)).T
 
 
 def joint_log_density(
@@ -260,7 +224,7 @@ def joint_log_density(
 ) -> tuple[np.ndarray, np.ndarray]:
     """At (coordinate, point) x exp(log_scale): the log density, and the log squared distance."""
     factor = np.linalg.cholesky(matrix)
-    white = _inverse_of(factor) @ x
+    white = linalg.lapack.dtrtri(factor, lower=True)[0] @ x
     log_square = np.log(np.einsum("ij,ij->j", white, white)) + 2 * log_scale
     return law.log_density(log_square, len(matrix)) - np.log(np.diag(factor)).sum(), log_square
 

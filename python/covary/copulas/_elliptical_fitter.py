@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covary._core.copula import best_correlation
+from covary._core.copula import best_correlation, climb
 from covary.copulas._base import Copula
 from covary.copulas._censored import Batch
 from covary.copulas._elliptical import (
@@ -16,17 +16,18 @@ from covary.copulas._elliptical import (
     correlation_for,
     joint_log_density,
 )
-from covary.copulas._fitters import Fitter, slopes
+from covary.copulas._fitters import Fitter, rough_correlation, slopes
 from covary.copulas._laws import Law, Normal, Student
-from covary.copulas._matrices import is_definite, nearest_valid
+from covary.copulas._matrices import is_definite
+from covary.copulas._nearest import nearest_valid
 from covary.copulas._numerics import distinct
 from covary.copulas._polychoric import Polychoric
-from covary.copulas._search import climb
 from covary.copulas._structures import STRUCTURES, Structure, Unstructured
 
 LEAST_DF, MOST_DF = 0.01, 1e9
 _AS_GOOD_AS_NORMAL = 500
 _MAX_STEPS = 500
+_NORMAL = Normal()
 
 # From a correlation matrix to the mean log density and the weighted scatter matrix.
 Likelihood = Callable[[np.ndarray], tuple[float, np.ndarray]]
@@ -43,7 +44,28 @@ class EllipticalFitter(Fitter):
     def size(self, dim: int) -> int:
         return STRUCTURES[self.structure](dim).size + (self.df is None)
 
-    def maximise(self, u: np.ndarray) -> Copula:
+    def maximise(self, u: np.ndarray) -> tuple[Copula, float]:
+        search = self._search_pair if u.shape[1] == 2 else self._search_matrix
+        values, df, level, least_eigenvalue = search(u)
+        if least_eigenvalue < 1e-12:
+            raise ValueError(
+                "the likelihood has no maximum, as some columns of data are perfectly dependent "
+                "in all or most rows"
+            )
+        return self._copula(values, u.shape[1], df), level
+
+    def _search_pair(self, u: np.ndarray) -> tuple[np.ndarray, float, float, float]:
+        r = rough_correlation(u)
+
+        def profile(df: float) -> float:
+            nonlocal r
+            r, level = best_correlation(_law(df).compiled, u, r)
+            return level
+
+        level = profile(df := self.df or _best_df(profile))
+        return np.array([r]), df, level, 1 - abs(r)
+
+    def _search_matrix(self, u: np.ndarray) -> tuple[np.ndarray, float, float, float]:
         structure, cells = STRUCTURES[self.structure](u.shape[1]), distinct(u)
         if self.structure == "unstructured" and len(u) <= u.shape[1]:
             raise ValueError(
@@ -57,21 +79,11 @@ class EllipticalFitter(Fitter):
         def profile(df: float) -> float:
             nonlocal values
             law = _law(df)
-            x, log_scale, margins = _points(law, cells)
-            likelihood = _likelihood(law, x, log_scale, margins)
-            if len(x) == 2:
-                values = np.array([best_correlation(df, x, log_scale, values[0])])
-                return likelihood(structure.matrix(values))[0]
-            values, level = _score(structure, likelihood, values)
+            values, level = _score(structure, _likelihood(law, *_points(law, cells)), values)
             return level
 
-        profile(df := self.df or _best_df(profile))
-        if np.linalg.eigvalsh(structure.matrix(values))[0] < 1e-12:
-            raise ValueError(
-                "the likelihood has no maximum, as some columns of data are perfectly dependent "
-                "in all or most rows"
-            )
-        return self._copula(values, u.shape[1], df)
+        level = len(u) * profile(df := self.df or _best_df(profile))
+        return values, df, level, np.linalg.eigvalsh(structure.matrix(values))[0]
 
     def maximise_pairs(self, u: np.ndarray, pairs: list[Batch]) -> Copula:
         structure = STRUCTURES[self.structure](u.shape[1])
@@ -113,9 +125,10 @@ class EllipticalFitter(Fitter):
         return correlation_for(_law(self.df or math.inf), measure, pairs)
 
     def _copula(self, values: np.ndarray, dim: int, df: float) -> Copula:
+        shared = {"dim": dim, "names": None, "structure": self.structure, "coefficients": values}
         if df == math.inf:
-            return GaussianCopula(values, dim, self.structure)
-        return StudentCopula(values, dim, self.structure, df=df)
+            return GaussianCopula._of(**shared)
+        return StudentCopula._of(**shared, df=float(df))
 
     def inversion_changes(
         self, copula: Copula, measure: str, pairs: np.ndarray, changes: np.ndarray
@@ -175,11 +188,11 @@ def _weighted(
 
 
 def _law(df: float) -> Law:
-    return Student(df) if df < math.inf else Normal()
+    return Student(df) if df < math.inf else _NORMAL
 
 
 def _points(law: Law, cells: Distinct) -> tuple[np.ndarray, np.ndarray, float]:
-    """The scores in C order, as `Scores.scaled` gives them, and the margins' mean log density."""
+    """The scores as `Scores.scaled` gives them, and the margins' mean log density."""
     values, positions, counts = cells
     scores, n = law.quantile(values), positions.shape[1]
     margins = counts @ law.log_density(2 * scores.log_size, 1) / n
@@ -187,7 +200,7 @@ def _points(law: Law, cells: Distinct) -> tuple[np.ndarray, np.ndarray, float]:
         x, log_scale = scores.over(0).take(positions), np.zeros(n)
     else:
         x, log_scale = scores.at(positions).scaled()
-    return np.ascontiguousarray(x), log_scale, margins
+    return x, log_scale, margins
 
 
 def _likelihood(law: Law, x: np.ndarray, log_scale: np.ndarray, margins: float) -> Likelihood:
@@ -212,7 +225,7 @@ def _likelihood(law: Law, x: np.ndarray, log_scale: np.ndarray, margins: float) 
 def _best_df(height: Callable[[float], float]) -> float:
     """Searches on a scale that is close to 1/df for large df, and to log df for small."""
     low, high = math.log1p(8 / MOST_DF), math.log1p(8 / LEAST_DF)
-    return 8 / math.expm1(climb(lambda x: height(8 / math.expm1(x)), 0.9, low, high, 0.3))
+    return 8 / math.expm1(climb(lambda x: height(8 / math.expm1(x)), 0.9, low, high, 0.3)[0])
 
 
 def _score(

@@ -1,5 +1,6 @@
 """A family of copulas, and its member that is closest to some data."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from covary import _checks
 from covary.copulas import _archimedean
-from covary.copulas._base import Copula, Rotation, flips_of, reflect
+from covary.copulas._base import Copula, RotatedCopula, Rotation, flips_of, reflect
 from covary.copulas._censored import batches, has_heavy_ties, pairs_of
 from covary.copulas._elliptical_fitter import EllipticalFitter
 from covary.copulas._fitters import ArchimedeanFitter, Fitter
@@ -67,25 +68,32 @@ class Family:
 
     @property
     def _fitter(self) -> Fitter:
-        if self.name in ARCHIMEDEAN:
-            return ArchimedeanFitter(ARCHIMEDEAN[self.name])
-        if self.name == "independence":
-            return Fitter()
-        df = self.df if self.name == "t" else math.inf
-        return EllipticalFitter(self.structure or "unstructured", df)
+        return _fitter_for(self.name, self.structure, self.df)
 
     @quiet
-    def _estimate(self, u: np.ndarray, method: str, names: list[str] | None = None) -> Copula:
-        flip = flips_of(self.rotation, u.shape[1])
-        u = reflect(u, flip)
+    def _estimate(
+        self, u: np.ndarray, method: str, names: list[str] | None = None
+    ) -> tuple[Copula, float | None]:
+        """The copula, and its log-likelihood if the search found that too."""
+        flip, level = flips_of(self.rotation, u.shape[1]), None
+        u = np.asfortranarray(reflect(u, flip))
         if method in ("mpl", "ml"):
-            base = self._fitter.maximise(u)
+            base, level = self._fitter.maximise(u)
         elif method == "censored":
             base = self._fitter.maximise_pairs(u, batches(pairs_of(u)))
         else:
             base = self._fitter.invert(u, method[1:], pair_measures(u, method[1:]))
-        base.names = names
-        return base.rotated(flip)
+        vars(base)["names"] = names
+        return RotatedCopula(base, flip) if any(flip) else base, level
+
+
+@functools.lru_cache(maxsize=32)
+def _fitter_for(name: str, structure: str | None, df: float | None) -> Fitter:
+    if name in ARCHIMEDEAN:
+        return ArchimedeanFitter(ARCHIMEDEAN[name])
+    if name == "independence":
+        return Fitter()
+    return EllipticalFitter(structure or "unstructured", df if name == "t" else math.inf)
 
 
 def method_for(u: np.ndarray, method: str) -> str:

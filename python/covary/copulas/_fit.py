@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -39,10 +39,19 @@ class CopulaFit(TableResult):
 
     copula: Copula
     method: str
-    coef: pd.Series
+    coef: pd.Series = field(init=False)
     cov: pd.DataFrame | None
     loglik: float
     n_rows: int
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> pd.Series:
+            """``coef`` is every parameter unless it was set, and is made when it is first read:
+            pandas takes about as long over a series as a small fit takes in all."""
+            if name != "coef":
+                return object.__getattribute__(self, name)
+            return vars(self).setdefault("coef", self.copula.parameters)
 
     def _check_saved(self) -> None:
         _checks.integer("n_rows", self.n_rows, 1, 2**62)
@@ -76,6 +85,7 @@ class CopulaFit(TableResult):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the fit to a file that ``covary.load`` reads."""
+        vars(self)["coef"] = self.coef
         _saving.save(self, path)
 
     def _heading(self) -> str:
@@ -115,7 +125,7 @@ def fit_copula(
     u, names = uniforms(data, _checks.choice("method", method, (*RANK_METHODS, "ml")))
     method = method_for(u, method)
     _checks.choice("std_errors", std_errors, ("robust", "model", None))
-    return assess(u, family, family._estimate(u, method, names), method, std_errors)
+    return assess(u, family, *family._estimate(u, method, names), method, std_errors)
 
 
 def uniforms(data: Any, method: str = "mpl") -> tuple[np.ndarray, list[str] | None]:
@@ -129,26 +139,45 @@ def uniforms(data: Any, method: str = "mpl") -> tuple[np.ndarray, list[str] | No
     return u, names
 
 
-@quiet
 def assess(
-    u: np.ndarray, family: Family, copula: Copula, method: str, std_errors: str | None
+    u: np.ndarray,
+    family: Family,
+    copula: Copula,
+    loglik: float | None,
+    method: str,
+    std_errors: str | None,
 ) -> CopulaFit:
-    """An estimate's likelihood and standard errors."""
-    size = family._fitter.size(u.shape[1])
-    if std_errors and size > _MOST_ERRORS:
-        _checks.warn(f"standard errors are left out for more than {_MOST_ERRORS:,} parameters")
-        std_errors = None
-    coef, cov = copula.parameters, None
-    coef = coef.iloc[:size] if size < len(coef) else coef
-    if std_errors:
-        matrix = covariance(family, copula, u, method, std_errors == "robust")
-        cov = pd.DataFrame(matrix, coef.index, coef.index)
-        _warn_of_edges(copula, coef[~np.isfinite(np.diag(matrix))])
+    """An estimate with its standard errors, and with its likelihood if that is not yet known."""
+    cov = _covariance(u, family, copula, method, std_errors == "robust") if std_errors else None
+    loglik = _loglik(u, copula, method) if loglik is None else loglik
+    fit = CopulaFit(copula, method, cov, loglik, len(u))
+    if family.df is not None:
+        vars(fit)["coef"] = _free(family, copula)
+    return fit
+
+
+def _free(family: Family, copula: Copula) -> pd.Series:
+    every, size = copula.parameters, family._fitter.size(copula.dim)
+    return every.iloc[:size] if size < len(every) else every
+
+
+@quiet
+def _loglik(u: np.ndarray, copula: Copula, method: str) -> float:
     if method == "censored":
-        loglik = pairwise_loglik(*unrotated(copula, u))
-    else:
-        loglik = float(in_blocks(copula._logpdf, u).sum())
-    return CopulaFit(copula, method, coef, cov, loglik, len(u))
+        return pairwise_loglik(*unrotated(copula, u))
+    return float(in_blocks(copula._logpdf, u).sum())
+
+
+@quiet
+def _covariance(
+    u: np.ndarray, family: Family, copula: Copula, method: str, robust: bool
+) -> pd.DataFrame | None:
+    if family._fitter.size(copula.dim) > _MOST_ERRORS:
+        _checks.warn(f"standard errors are left out for more than {_MOST_ERRORS:,} parameters")
+        return None
+    coef, matrix = _free(family, copula), covariance(family, copula, u, method, robust)
+    _warn_of_edges(copula, coef[~np.isfinite(np.diag(matrix))])
+    return pd.DataFrame(matrix, coef.index, coef.index)
 
 
 def _warn_of_edges(copula: Copula, stuck: pd.Series) -> None:
@@ -223,7 +252,7 @@ def select_copula(
     for family in candidates:
         try:
             fits.append(
-                (family, assess(u, family, family._estimate(u, method, names), method, None))
+                (family, assess(u, family, *family._estimate(u, method, names), method, None))
             )
         except ValueError as error:
             refusals.append(f"the family {family.name!r} cannot be fitted: {error}")
@@ -232,7 +261,10 @@ def select_copula(
     for refusal in refusals:
         _checks.warn(refusal)
     fits.sort(key=lambda pair: (not _is_regular(pair[1]), getattr(pair[1], criterion)))
-    fits[0] = fits[0][0], assess(u, fits[0][0], fits[0][1].copula, method, "robust")
+    fits[0] = (
+        fits[0][0],
+        assess(u, fits[0][0], fits[0][1].copula, fits[0][1].loglik, method, "robust"),
+    )
     return CopulaSelection({_name(family, fit): fit for family, fit in fits}, criterion)
 
 

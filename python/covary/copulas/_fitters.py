@@ -1,17 +1,16 @@
 """How each kind of family finds its parameters, and differentiates its log density."""
 
-import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from covary._core import copula as kernel
 from covary.copulas._archimedean import ArchimedeanCopula
 from covary.copulas._base import Copula, IndependenceCopula
 from covary.copulas._censored import Batch
 from covary.copulas._numerics import in_blocks
-from covary.copulas._search import climb
 
 
 class Fitter:
@@ -24,8 +23,9 @@ class Fitter:
     def size(self, dim: int) -> int:
         return 0
 
-    def maximise(self, u: np.ndarray) -> Copula:
-        return IndependenceCopula(u.shape[1])
+    def maximise(self, u: np.ndarray) -> tuple[Copula, float]:
+        """The likeliest copula for a matrix in Fortran order, and its log-likelihood."""
+        return IndependenceCopula(u.shape[1]), 0.0
 
     def maximise_pairs(self, u: np.ndarray, pairs: list[Batch]) -> Copula:
         return IndependenceCopula(u.shape[1])
@@ -61,6 +61,11 @@ class Fitter:
         return slopes(lambda moved: self.scores(moved, u, steps).mean(0), copula, steps, size)
 
 
+def rough_correlation(u: np.ndarray) -> float:
+    """About the pairs' mean correlation, as a start for a search."""
+    return 0.999 * kernel.mean_correlation(u)
+
+
 def slopes(
     function: Callable[[Copula], np.ndarray], copula: Copula, steps: np.ndarray, length: int
 ) -> np.ndarray:
@@ -80,46 +85,30 @@ class ArchimedeanFitter(Fitter):
     def size(self, dim: int) -> int:
         return 1
 
-    def maximise(self, u: np.ndarray) -> Copula:
-        family, loglik, guess = self.family, self._likelihood(u), self._guess(u)
-        if guess > family._independent:
-            theta = self._best(loglik, guess, family._independent)
-            if theta > family._independent:
-                return family(theta, u.shape[1])
-        # Where the support ends, the likelihood can have a second peak.
-        low = family._lowest_for(u)
-        return family(max(self._best(loglik, guess, low), low, key=loglik), u.shape[1])
+    def maximise(self, u: np.ndarray) -> tuple[Copula, float]:
+        family, guess = self.family, self._guess(u)
+        kind, theta, high = family._kind.__name__, family._independent, family._highest
+        if guess > theta:
+            theta, level = kernel.likeliest_theta(kind, u, guess, theta, high)
+        if theta == family._independent:
+            # Where the support ends, the likelihood can have a second peak.
+            low = family._lowest_for(u)
+            peaks = (kernel.likeliest_theta(kind, u, guess, low, end) for end in (high, low))
+            theta, level = max(peaks, key=lambda peak: peak[1])
+        return family._of(dim=u.shape[1], names=None, theta=theta), level
 
     def maximise_pairs(self, u: np.ndarray, pairs: list[Batch]) -> Copula:
         def loglik(theta: float) -> float:
             return sum(batch.loglik(self.family(theta)) for batch in pairs)
 
-        guess, low = max(self._guess(u), self.family._independent), self.family._lowest(u.shape[1])
-        return self.family(self._best(loglik, guess, low), u.shape[1])
+        family, dim = self.family, u.shape[1]
+        guess = max(self._guess(u), family._independent)
+        return family(
+            kernel.best_theta(loglik, guess, family._lowest(dim), family._highest)[0], dim
+        )
 
     def _guess(self, u: np.ndarray) -> float:
-        correlation = (u.sum(axis=1).var() / u.var(axis=0).sum() - 1) / (u.shape[1] - 1)
-        tau = 2 / math.pi * math.asin(min(max(correlation, -0.999), 0.999))
-        return self.family._independent + 1.5 * tau / (1 - abs(tau))
-
-    def _best(self, loglik: Callable[[float], float], guess: float, low: float) -> float:
-        high = self.family._highest
-        ends = math.asinh(low), math.asinh(high)
-
-        def theta_at(x: float) -> float:
-            return low if x <= ends[0] else high if x >= ends[1] else math.sinh(x)
-
-        return theta_at(climb(lambda x: loglik(theta_at(x)), math.asinh(guess), *ends))
-
-    def _likelihood(self, u: np.ndarray) -> Callable[[float], float]:
-        rows, member = np.asfortranarray(u), self.family(self.family._independent, u.shape[1])
-
-        @functools.cache
-        def loglik(theta: float) -> float:
-            member.theta = theta
-            return member._logpdf(rows).sum()
-
-        return loglik
+        return self.family._near_tau(2 / math.pi * math.asin(rough_correlation(u)))
 
     def invert(self, u: np.ndarray, measure: str, pairs: np.ndarray) -> Copula:
         theta = np.mean([self.family._nearest(measure, value) for value in pairs])

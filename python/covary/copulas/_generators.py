@@ -22,10 +22,8 @@ from covary.copulas._numerics import (
     unit_nodes,
 )
 
-_ZETA = special.zeta(np.arange(37)).tolist()
 
-
-@dataclass(frozen=True)
+@dataclass
 class Generator(ABC):
     theta: float
 
@@ -41,12 +39,9 @@ class Generator(ABC):
         """Tail dependence in the lower, the upper and the two opposite corners."""
         return 0.0, 0.0, 0.0
 
-    def compiled(self, dim: int = 2) -> kernel.Generator:
-        return kernel.Generator(type(self).__name__, self.theta, dim)
-
     def rho(self) -> float:
         """Spearman's rho, from the copula's integral where it is positive and v < u."""
-        (nodes, weights), pair = unit_nodes(), self.compiled()
+        (nodes, weights), pair = unit_nodes(), kernel.Generator(type(self).__name__, self.theta, 2)
         log_end = pair.log_inverse(np.zeros(1))
         corner = pair.value(log_end - math.log(2))[0] if log_end[0] < math.inf else 0.0
         u = corner + (1 - corner) * nodes
@@ -84,6 +79,9 @@ class Clayton(Generator):
     def tau(self) -> float:
         return self.theta / (self.theta + 2)
 
+    def rho(self) -> float:
+        return kernel.clayton_rho(self.theta) if self.theta > 0 else super().rho()
+
     def tails(self) -> tuple[float, float, float]:
         return 2 ** (-1 / self.theta) if self.theta > 0 else 0.0, 0.0, float(self.theta == -1)
 
@@ -94,11 +92,10 @@ class Frank(Generator):
         return _log_geometric(rng, cloglog(-self.theta * rng.random(n)))
 
     def tau(self) -> float:
-        return math.copysign(4 * _debye_excess(abs(self.theta), 1), self.theta)
+        return kernel.frank_tau(self.theta)
 
     def rho(self) -> float:
-        size = abs(self.theta)
-        return math.copysign(24 * _debye_excess(size, 2) - 12 * _debye_excess(size, 1), self.theta)
+        return kernel.frank_rho(self.theta)
 
 
 class Joe(Generator):
@@ -155,17 +152,3 @@ def eulerian_root(order: int) -> float:
     numbers = [sum(signed[i] * (k - i) ** order for i in range(k)) for k in range(1, order + 1)]
     polynomial = np.polynomial.Polynomial(np.array(numbers, float))
     return float(optimize.newton(polynomial, 0.0, polynomial.deriv(), tol=TINY, rtol=1e-13))
-
-
-def _debye_excess(x: float, power: int) -> float:
-    """∫₀ˣ tᵖ⁻¹ (t/(eᵗ − 1) − 1 + t/2) dt / xᵖ⁺¹, for p of 1 or 2: Frank's tau and rho follow."""
-    if x < 2:
-        square = -((x / math.tau) ** 2)
-        terms = (_ZETA[2 * k] * square ** (k - 1) / (2 * k + power) for k in range(1, 19))
-        return 2 * x / math.tau**2 * sum(terms)
-    beyond = 0.0
-    for k in range(1, int(40 / x) + 2):
-        y = k * x
-        beyond += math.exp(-y) * (1 + y + (power - 1) * y * y / 2) / k ** (power + 1)
-    integral = math.factorial(power) * (_ZETA[power + 1] - beyond)
-    return float(integral * (1 / x) ** (power + 1) - 1 / (power * x) + 1 / (2 * power + 2))

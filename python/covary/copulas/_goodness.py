@@ -111,7 +111,7 @@ class Experiment:
 
     def _refitted(self, for_fit: np.ndarray, for_statistic: np.ndarray) -> float:
         try:
-            copula = self.family._estimate(for_fit, self.method) if self.family else self.copula
+            copula = self.family._estimate(for_fit, self.method)[0] if self.family else self.copula
         except ValueError:
             # A small sample can come out perfectly dependent, and then has no estimate.
             copula = self.copula
@@ -251,7 +251,7 @@ def experiment(
     names: list[str] | None = None,
 ) -> Experiment:
     if isinstance(hypothesis, Family):
-        copula = hypothesis._estimate(for_fit, method, names)
+        copula, _ = hypothesis._estimate(for_fit, method, names)
         return Experiment(hypothesis, method, copula, statistic, for_fit, for_statistic)
     if hypothesis.dim != for_fit.shape[1]:
         raise ValueError(f"data has {for_fit.shape[1]} columns, but the copula {hypothesis.dim}")

@@ -14,8 +14,6 @@ from scipy import special
 from covary._core import copula as kernel
 from covary.copulas._numerics import log_gamma_draws, softplus, unit_nodes
 
-_WORTH_A_TABLE = 256
-
 
 class Scores(NamedTuple):
     """Numbers as their signs and the logarithms of their sizes."""
@@ -41,7 +39,7 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True)
 class Normal:
-    df = math.inf
+    df, compiled = math.inf, None
 
     def cdf(self, x: np.ndarray, log_scale: Any = 0.0) -> np.ndarray:
         """The distribution function at x exp(log_scale)."""
@@ -87,52 +85,22 @@ class Student:
 
     df: float
 
+    @property
+    def compiled(self) -> kernel.Student:
+        return _compiled(self.df)
+
     def cdf(self, x: np.ndarray, log_scale: Any = 0.0) -> np.ndarray:
         if self.df >= 1:
-            return self._plain_cdf(x * np.exp(log_scale))
-        log_size = np.log(np.abs(x)) + log_scale
-        far = np.exp(self._log_tail_constant() - self.df * log_size)
-        near = special.stdtr(self.df, -np.exp(log_size))
-        tail = np.where(log_size > self._far, far, near)
+            return self.compiled.cdf(x * np.exp(log_scale))
+        tail = self.compiled.tail(np.log(np.abs(x)) + log_scale)
         return np.where(x < 0, tail, 1 - tail)
 
     def quantile(self, u: np.ndarray) -> Scores:
-        if self.df < 1 or u.size < _WORTH_A_TABLE:
-            return self._exact_quantile(u)
-        scores = Scores.of(_quantile_table(self.df)(u))
-        if (outside := np.isnan(scores.log_size)).any():
-            scores.log_size[outside] = self._exact_quantile(u[outside]).log_size
-        return scores
-
-    def _exact_quantile(self, u: np.ndarray) -> Scores:
-        tail = np.minimum(u, 1 - u)
-        log_size = (self._log_tail_constant() - np.log(tail)) / self.df
-        near = log_size <= self._far
-        log_size[near] = np.log(np.abs(special.stdtrit(self.df, tail[near])))
-        return Scores(np.copysign(1.0, u - 0.5), log_size)
-
-    @property
-    def _far(self) -> float:
-        """The log size past which the tail is a power law to machine precision."""
-        return 19 + 0.5 * math.log(self.df) + 0.5 * math.log1p(self.df)
-
-    def _log_tail_constant(self) -> float:
-        return (self.df / 2 - 1) * math.log(self.df) - special.betaln(self.df / 2, 0.5)
-
-    def _plain_cdf(self, x: np.ndarray) -> np.ndarray:
-        if x.size < _WORTH_A_TABLE:
-            return special.stdtr(self.df, x)
-        result = _cdf_table(self.df)(x)
-        if (outside := np.isnan(result)).any():
-            result[outside] = special.stdtr(self.df, x[outside])
-        return result
-
-    def density(self, x: np.ndarray) -> np.ndarray:
-        return np.exp(self.log_density(np.log(x * x), 1))
+        return Scores(np.copysign(1.0, u - 0.5), self.compiled.log_sizes(u))
 
     def log_density(self, log_square: np.ndarray, dim: int) -> np.ndarray:
         fall = (self.df + dim) / 2 * softplus(log_square - math.log(self.df))
-        return _log_peak(self.df, dim) - fall
+        return self.compiled.log_peak(dim) - fall
 
     def log_weight(self, log_square: np.ndarray, dim: int) -> np.ndarray:
         return math.log1p(dim / self.df) - softplus(log_square - math.log(self.df))
@@ -166,24 +134,16 @@ class Student:
 Law = Normal | Student
 
 
-@functools.lru_cache(maxsize=64)
-def _log_peak(df: float, dim: int) -> float:
-    return np.log(special.poch((df + np.arange(dim)) / 2, 0.5) / math.sqrt(df * math.pi)).sum()
+def vectors(
+    law: Law, rng: np.random.Generator, n: int, centre: np.ndarray, root: np.ndarray
+) -> np.ndarray:
+    """``n`` draws as rows, whose scale matrix has this lower triangular root."""
+    factors = np.exp(law.log_mixing(rng, n)) if isinstance(law, Student) else np.empty(0)
+    seed, parts = rng.bit_generator.random_raw(), map(np.ascontiguousarray, (centre, root, factors))
+    return kernel.elliptical_draws(seed, n, *parts)
 
 
-@functools.lru_cache(maxsize=64)
-def _cdf_table(df: float) -> kernel.StudentCdf:
-    x = kernel.StudentCdf.knots()
-    return kernel.StudentCdf(df, special.stdtr(df, x), Student(df).density(x))
-
-
-@functools.lru_cache(maxsize=64)
-def _quantile_table(df: float) -> kernel.StudentQuantile:
-    """One of Newton's steps polishes scipy's quantiles."""
-    p, density = kernel.StudentQuantile.knots(), Student(df).density
-    x = special.stdtrit(df, p)
-    x = np.where(p < 0.5, x - (special.stdtr(df, x) - p) / density(x), 0.0)
-    return kernel.StudentQuantile(df, x, density(x))
+_compiled = functools.lru_cache(maxsize=64)(kernel.Student)
 
 
 @functools.lru_cache(maxsize=4)

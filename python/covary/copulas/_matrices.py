@@ -1,16 +1,18 @@
 """Correlation and covariance matrices: checking, making and mending them, and drawing from them."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import optimize
 
 from covary import _checks
 from covary._input import like, read_numbers, read_vector
 from covary._run import RandomState, interruptibly
 from covary.copulas import _points
-from covary.copulas._laws import Student
+from covary.copulas._laws import Normal, Student, vectors
+from covary.copulas._nearest import nearest_valid
+from covary.copulas._numerics import unit_gram
 from covary.copulas._structures import Autoregressive
 
 _ROUNDING = 1e-8
@@ -70,10 +72,10 @@ def random_correlation(dim: int, eta: float = 1.0, random_state: RandomState = N
     dim, eta = _checks.integer("dim", dim, 1), _checks.number("eta", eta, 0)
     _checks.fits_in_memory("the matrix", 3, dim, dim)
     rng = _points.generator(random_state)
-    factor = np.tril(rng.standard_normal((dim, dim)), -1)
-    squares = rng.chisquare(2 * eta + np.arange(dim)[::-1])
-    np.fill_diagonal(factor, np.sqrt(squares + 1e-12))
-    return _unit_diagonal(factor @ factor.T)
+    factor, order = rng.standard_normal((dim, dim)), np.arange(dim)
+    factor *= order[:, None] > order
+    factor.flat[:: dim + 1] = np.sqrt(rng.chisquare(2 * eta + order[::-1]) + 1e-12)
+    return unit_gram(factor)
 
 
 def nearest_correlation(matrix: Any, min_eigenvalue: float = 1e-8) -> Any:
@@ -94,34 +96,6 @@ def nearest_correlation(matrix: Any, min_eigenvalue: float = 1e-8) -> Any:
     return like(matrix, result)
 
 
-def nearest_valid(values: np.ndarray, floor: float) -> np.ndarray:
-    """Solves the dual problem (Malick 2004), which has one smooth unknown for each variable."""
-    identity = np.eye(len(values))
-    target = np.where(identity, 1.0, values)
-    if np.linalg.eigvalsh(target)[0] >= floor:
-        return target
-    target = (target - floor * identity) / (1 - floor)
-
-    def positive_root(shift: np.ndarray) -> np.ndarray:
-        eigenvalues, vectors = interruptibly(np.linalg.eigh, target + np.diag(shift))
-        return vectors * np.sqrt(np.maximum(eigenvalues, 0))
-
-    def dual(shift: np.ndarray) -> tuple[float, np.ndarray]:
-        squares = positive_root(shift) ** 2
-        return (squares.sum(axis=0) ** 2).sum() / 2 - shift.sum(), squares.sum(axis=1) - 1
-
-    options = {"gtol": 1e-10, "ftol": 0, "maxiter": 2000}
-    start = np.zeros(len(values))
-    found = optimize.minimize(dual, start, jac=True, method="L-BFGS-B", options=options)
-    root = positive_root(found.x)
-    return np.where(identity, 1.0, (1 - floor) * _unit_diagonal(root @ root.T))
-
-
-def _unit_diagonal(matrix: np.ndarray) -> np.ndarray:
-    scale = np.sqrt(np.diag(matrix))
-    return np.where(np.eye(len(matrix)), 1.0, matrix / np.outer(scale, scale))
-
-
 def multivariate_normal(
     n: int, mean: Any, cov: Any, *, exact: bool = False, random_state: RandomState = None
 ) -> Any:
@@ -135,13 +109,14 @@ def multivariate_normal(
         random_state: A seed or a numpy generator.
     """
     centre, root, names = _location_and_root(mean, cov, "cov")
-    draws = _standard_normals(_points.generator(random_state), n, len(root))
-    if _checks.flag("exact", exact):
-        if n <= len(root):
-            raise ValueError(f"exact=True needs n above the {len(root)} variables, not {n}")
-        left, _, right = np.linalg.svd(draws - draws.mean(axis=0), full_matrices=False)
-        draws = left @ right * np.sqrt(n - 1)
-    return _points.labelled(draws @ root.T + centre, names)
+    n, rng = _checked_count(n, len(root)), _points.generator(random_state)
+    if not _checks.flag("exact", exact):
+        return _points.labelled(vectors(Normal(), rng, n, centre, root), names)
+    if n <= len(root):
+        raise ValueError(f"exact=True needs n above the {len(root)} variables, not {n}")
+    draws = rng.standard_normal((n, len(root)))
+    left, _, right = np.linalg.svd(draws - draws.mean(axis=0), full_matrices=False)
+    return _points.labelled(left @ (right @ root.T * np.sqrt(n - 1)) + centre, names)
 
 
 def multivariate_t(
@@ -153,15 +128,13 @@ def multivariate_t(
     """
     centre, root, names = _location_and_root(mean, scale, "scale")
     law, rng = Student(_checks.number("df", df, 0)), _points.generator(random_state)
-    draws = _standard_normals(rng, n, len(root)) @ root.T
-    draws *= np.exp(law.log_mixing(rng, len(draws)))[:, None]
-    return _points.labelled(draws + centre, names)
+    return _points.labelled(vectors(law, rng, _checked_count(n, len(root)), centre, root), names)
 
 
-def _standard_normals(rng: np.random.Generator, n: int, dim: int) -> np.ndarray:
+def _checked_count(n: int, dim: int) -> int:
     n = _checks.integer("n", n, 0, 2**62)
     _checks.fits_in_memory("the draws", 2, n, dim)
-    return rng.standard_normal((n, dim))
+    return n
 
 
 def _location_and_root(
@@ -181,10 +154,13 @@ def _location_and_root(
 
 
 def _root(matrix: np.ndarray, name: str) -> np.ndarray:
-    """A matrix R with RRᵀ = matrix. The check is on correlations, so units do not sway it."""
+    """A lower triangular R with RRᵀ = matrix. The check is on correlations, free of units."""
+    with contextlib.suppress(np.linalg.LinAlgError):
+        return np.linalg.cholesky(matrix)
     spread = np.sqrt(np.abs(np.diag(matrix)))
     divisor = np.where(spread > 0, spread, 1)
-    eigenvalues, vectors = np.linalg.eigh(matrix / np.outer(divisor, divisor))
+    eigenvalues, axes = interruptibly(np.linalg.eigh, matrix / np.outer(divisor, divisor))
     if eigenvalues[0] < -_ROUNDING * eigenvalues[-1] or matrix[spread == 0].any():
         raise ValueError(f"{name} has a negative eigenvalue, so it is no covariance; {_MEND}")
-    return spread[:, None] * (vectors * np.sqrt(np.maximum(eigenvalues, 0)) @ vectors.T)
+    upper: Any = np.linalg.qr((axes * np.sqrt(np.maximum(eigenvalues, 0))).T, mode="r")
+    return spread[:, None] * upper.T

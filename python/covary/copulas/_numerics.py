@@ -57,6 +57,14 @@ def log_gamma_draws(rng: np.random.Generator, shape: float, n: int) -> np.ndarra
     return np.log(rng.standard_gamma(shape + 1, n)) - rng.standard_exponential(n) / shape
 
 
+def unit_gram(rows: np.ndarray) -> np.ndarray:
+    """The cosines between rows, which make a correlation matrix."""
+    units = rows / np.sqrt(np.vecdot(rows, rows))[:, None]
+    matrix = units @ units.T
+    matrix.flat[:: len(rows) + 1] = 1
+    return matrix
+
+
 @functools.cache
 def unit_nodes(count: int = 97) -> tuple[np.ndarray, np.ndarray]:
     """Tanh-sinh nodes and weights on (0, 1). The nodes reversed are exactly one minus them."""

@@ -12,11 +12,8 @@ FINE_POINTS, ROUGH_POINTS = 2**14, 2**8
 
 
 def below(law: Law, matrix: np.ndarray, u: np.ndarray, n_points: int) -> np.ndarray:
-    """The copula at each row. ``n_points`` sets the effort where it takes quasi-Monte Carlo."""
+    """The copula of three or more variables. ``n_points`` sets the effort of quasi-Monte Carlo."""
     dim = len(matrix)
-    if dim == 2:
-        scores = law.quantile(u.T)
-        return below_two(law, matrix[0, 1], u.T, scores)
     if dim == 3 and n_points == FINE_POINTS:
         return in_blocks(lambda rows: _below_three(law, *_tightest_first(matrix, rows)), u, 128)
     points = sobol_points(n_points, dim)

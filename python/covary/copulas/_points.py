@@ -1,5 +1,7 @@
 """The points that users evaluate at, and the tables that they get back."""
 
+import functools
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -81,4 +83,14 @@ def labelled(values: np.ndarray, names: list[str] | None) -> Any:
 
 
 def generator(random_state: RandomState) -> np.random.Generator:
-    return np.random.default_rng(None if random_state is None else seed_from(random_state))
+    return (
+        _unseeded(os.getpid())
+        if random_state is None
+        else np.random.default_rng(seed_from(random_state))
+    )
+
+
+@functools.lru_cache(maxsize=1)
+def _unseeded(process: int) -> np.random.Generator:
+    """Seeding takes longer than a small draw. A forked child needs a stream of its own."""
+    return np.random.default_rng()

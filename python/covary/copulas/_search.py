@@ -1,6 +1,5 @@
-"""Searches for a maximum."""
+"""A search for the maximum of any log-likelihood."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,28 +9,6 @@ from scipy import optimize
 from covary.copulas._numerics import quiet
 
 _IMPOSSIBLE = 1e100
-
-
-def climb(
-    height: Callable[[float], float], start: float, low: float, high: float, step: float = 0.15
-) -> float:
-    """The top of a hill between two bounds, which may be either bound itself."""
-    tolerance = min(1e-6, (high - low) / 100)
-    here = min(max(start, low + tolerance), high - tolerance)
-    level, behind = height(here), max(here - step, low)
-    if (other := height(behind)) > level:
-        here, behind, level, step = behind, here, other, -step
-    while low < here < high:
-        ahead = min(max(here + step, low), high)
-        if not (other := height(ahead)) > level:
-            break
-        behind, here, level, step = here, ahead, other, 2 * step
-    else:
-        if level >= height(here - math.copysign(tolerance, step)):
-            return here
-        ahead = here
-    bounds, options = sorted((behind, ahead)), {"xatol": tolerance}
-    return optimize.minimize_scalar(lambda x: -height(x), bounds=bounds, options=options).x
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ use crate::convert::OrRaise;
 const POLL: Duration = Duration::from_millis(50);
 
 /// `covary._run.Job`: the threads to use, and a callable that is told the units of work done.
-#[derive(FromPyObject)]
+#[derive(Default, FromPyObject)]
 pub struct Job {
     n_threads: usize,
     report: Option<Py<PyAny>>,

@@ -109,13 +109,13 @@ def fitCopula(
         )
         if "df" in copula._free():
             search.lower[-1] = max(search.lower[-1], unrotated(copula).df_min)
-        values, settled = family._estimate(u, method)._values[:size], True
+        values, settled = family._estimate(u, method)[0]._values[:size], True
         if method in ("mpl", "ml"):
             values, settled = _best(search, values, start)
         elif not (start is None and lower is None and upper is None):
             raise ValueError(f'start, lower and upper are for "mpl" and "ml", not "{r_method}"')
         model = copula._with(values).to_covary()
-        fit = assess(u, family, model, method, "model" if wanted else None)
+        fit = assess(u, family, model, None, method, "model" if wanted else None)
     if posDef is not None and not _checks.flag("posDef", posDef) and method in ("itau", "irho"):
         values = _unmended(family._fitter, u, method[1:], values, copula.get("flip", False))
     copula = copula._with(values)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from covary import _checks
+from covary._core.copula import are_ready
 from covary._input import read_numbers, read_ordinal
 from covary.copulas._elliptical import correlation_for
 from covary.copulas._family import ARCHIMEDEAN
@@ -72,7 +73,9 @@ def dCopula(u: Any, copula: RCopula, log: bool = False) -> np.ndarray:
 def pCopula(u: Any, copula: RCopula, *, log_p: bool = False) -> np.ndarray:
     """The distribution function at each row."""
     model, rows = checked(copula).to_covary(), read_rows(u, "u", copula.dimension)
-    values = on_rows(model.cdf, np.clip(rows, 0, 1), True, 0) * _share(copula)
+    is_ready = are_ready(rows, model.dim)
+    values = model.cdf(rows) if is_ready else on_rows(model.cdf, np.clip(rows, 0, 1), True, 0)
+    values *= _share(copula)
     return np.log(values) if _checks.flag("log_p", log_p) else values
 
 
@@ -112,6 +115,8 @@ def C_n(
 
 def _by_parameter(copula: RCopula, measure: Any) -> Any:
     """A measure for each correlation parameter, or one for all pairs, or else for each pair."""
+    if isinstance(measure, float):
+        return float(measure)
     dim = copula.dimension
     pairs = np.broadcast_to(measure, (dim, dim))[Unstructured(dim).pairs]
     if "dispstr" in copula:
@@ -122,7 +127,6 @@ def _by_parameter(copula: RCopula, measure: Any) -> Any:
 
 
 @mirror("copula", check=Check(tolerance=1e-7))
-@quiet
 def tau(copula: RCopula) -> Any:
     """Kendall's tau."""
     return _by_parameter(copula, checked(copula).to_covary()._tau())
@@ -151,21 +155,23 @@ def lambda_(copula: RCopula) -> pd.Series:
 @quiet
 def _inverse(copula: RCopula, measure: str, given: Any) -> Any:
     values, inner = np.asarray(given, dtype=float), unrotated(checked(copula))
-    if not (np.abs(values) <= 1).all():
+    least, most = values.min(initial=0), values.max(initial=0)
+    if not -1 <= least <= most <= 1:
         raise ValueError(f"{measure} must lie between -1 and 1, not {given!r}")
     if inner is not copula and copula.flip[0] != copula.flip[1]:
-        values = -values
+        values, least, most = -values, -most, -least
     if isinstance(inner, _objects.Gaussian):
         law = inner._with(np.zeros(len(inner._with_df_fixed()._free()))).to_covary()._law
         return correlation_for(law, measure, values)[()]
     family = ARCHIMEDEAN[inner._family().name]
     low, high = family._reach(measure)
-    if (values < low - 1e-9).any() or (values > high + 1e-9).any():
+    if least < low - 1e-9 or most > high + 1e-9:
         _checks.warn(
             f"{measure} of the {inner.fullname} lies in [{low:.4g}, {high:.4g}]; "
             "a value outside is replaced by the nearest inside"
         )
-    return np.vectorize(lambda value: family._nearest(measure, value), otypes=[float])(values)[()]
+    found = [family._nearest(measure, value) for value in values.ravel().tolist()]
+    return np.array(found).reshape(values.shape)[()]
 
 
 @mirror("copula", check=Check(tolerance=1e-6))

@@ -51,7 +51,7 @@ class RCopula(RList):
         return np.asarray(self.to_covary().sample(n, next_seed()))
 
     def _known(self) -> np.ndarray:
-        if np.isnan(self.parameters).any():
+        if any(map(math.isnan, self.parameters.tolist())):
             raise ValueError(f"the {self.fullname} has no parameters yet: give them, or fit it")
         return self.parameters
 

@@ -1,26 +1,52 @@
 //! The likeliest correlation of two normal or t variables.
 
-use crate::{Result, ensure};
+use super::{BATCH, Batch, Law, each, law::rescaled, points::Points, sum};
+use crate::{Result, data::Table, ensure, run::Control};
 
+const N: usize = BATCH;
 /// Here the correlation is within 1e-12 of 1, which callers take for perfect dependence.
 const WIDEST_ANGLE: f64 = 15.0;
 
-/// The peak nearest to `start`, by Newton's method on the angle atanh r, inside a bracket.
-///
-/// `points` is a (coordinate, point) array, each point in units of exp(log scale).
-/// `df` is infinite for the normal law.
-pub fn best_correlation(df: f64, points: &[f64], log_scales: &[f64], start: f64) -> Result<f64> {
-    ensure!(points.len() == 2 * log_scales.len(), "points must be pairs");
-    let (x, y) = points.split_at(log_scales.len());
-    let row = |((x, y), &log_scale): ((&f64, &f64), &f64)| {
-        let unit = if log_scale == 0.0 { 1.0 } else { (-2.0 * log_scale).exp() };
-        [(x + y).powi(2) / 4.0, (x - y).powi(2) / 4.0, unit]
-    };
-    let rows: Vec<_> = x.iter().zip(y).zip(log_scales).map(row).collect();
+/// Points' squared half sums and half differences, and the number 1, in units of exp(2 scale).
+struct Squares {
+    n: usize,
+    along: Batch<N>,
+    across: Batch<N>,
+    unit: Batch<N>,
+    scale: Batch<N>,
+}
+
+/// The peak nearest to `start` of the copula's log likelihood, and its height.
+pub fn best_correlation(law: &Law, u: &Table, start: f64, control: &Control) -> Result<(f64, f64)> {
+    ensure!(u.n_columns() == 2, "points must be pairs");
+    let (mut rows, mut level) = (Vec::with_capacity(u.n_rows().div_ceil(N)), 0.0);
+    for points in Points::<N>::batches(u) {
+        control.check()?;
+        let n = points.n;
+        let [x, y] = &[0, 1].map(|j| law.quantiles(n, &points.interior(j)));
+        level += sum(&law.own_fall(n, x)[..n]) + sum(&law.own_fall(n, y)[..n]);
+        let scale = each!(n, |i| x.shift[i].max(y.shift[i]));
+        let (x, y) = (rescaled(n, &x.x, &x.shift, &scale), rescaled(n, &y.x, &y.shift, &scale));
+        let one = rescaled(n, &[1.0; N], &[0.0; N], &scale);
+        let [along, across, unit] =
+            each!(n, 3, |i| [(x[i] + y[i]) / 2.0, (x[i] - y[i]) / 2.0, one[i]].map(|x| x * x));
+        rows.push(Squares { n, along, across, unit, scale });
+    }
+    let angle = best_angle(law.df(), &rows, start);
+    let (near, far) = (1.0 + (-2.0 * angle).exp(), 1.0 + (2.0 * angle).exp());
+    for Squares { n, along, across, scale, .. } in &rows {
+        let square = each!(*n, |i| along[i] * near + across[i] * far);
+        level -= sum(&law.fall(*n, 2, &square, scale)[..*n]);
+    }
+    Ok((angle.tanh(), level + u.n_rows() as f64 * (law.log_centre(2) + angle.cosh().ln())))
+}
+
+/// Newton's method on the angle atanh r, inside a bracket.
+fn best_angle(df: f64, rows: &[Squares], start: f64) -> f64 {
     let (mut low, mut high) = (-WIDEST_ANGLE, WIDEST_ANGLE);
     let mut angle = start.atanh().clamp(low, high);
     for _ in 0..100 {
-        let (slope, bend) = slope_and_bend(df, &rows, angle);
+        let (slope, bend) = slope_and_bend(df, rows, angle);
         *(if slope > 0.0 { &mut low } else { &mut high }) = angle;
         let newton = angle + slope / bend.max(slope.abs()).max(f64::MIN_POSITIVE);
         let moved = if (low..=high).contains(&newton) { newton } else { (low + high) / 2.0 };
@@ -28,20 +54,23 @@ pub fn best_correlation(df: f64, points: &[f64], log_scales: &[f64], start: f64)
             break;
         }
     }
-    Ok(angle.tanh())
+    angle
 }
 
 /// The mean log density's first derivative in the angle, and minus its second.
-fn slope_and_bend(df: f64, rows: &[[f64; 3]], angle: f64) -> (f64, f64) {
+fn slope_and_bend(df: f64, rows: &[Squares], angle: f64) -> (f64, f64) {
     let (rising, falling, thinness) = ((2.0 * angle).exp(), (-2.0 * angle).exp(), 1.0 / df);
-    let (mut first, mut second) = (0.0, 0.0);
-    for &[along, across, unit] in rows {
-        let (near, far) = (along * falling, across * rising);
-        let weight = 1.0 / (unit + thinness * (along + across + near + far));
-        let pull = weight * (far - near);
-        first += pull;
-        second += 2.0 * (weight * (far + near) - thinness * pull * pull);
+    let (mut first, mut second, mut count) = (0.0, 0.0, 0);
+    for Squares { n, along, across, unit, .. } in rows {
+        let [pulls, bends] = &each!(*n, 2, |i| {
+            let (near, far) = (along[i] * falling, across[i] * rising);
+            let weight = 1.0 / (unit[i] + thinness * (along[i] + across[i] + near + far));
+            let pull = weight * (far - near);
+            [pull, 2.0 * (weight * (far + near) - thinness * pull * pull)]
+        });
+        (first, second, count) = (first + sum(&pulls[..*n]), second + sum(&bends[..*n]), count + n);
     }
-    let factor = (1.0 + 2.0 * thinness) / rows.len() as f64;
-    (angle.tanh() - factor * first, factor * second - angle.cosh().powi(-2))
+    let factor = (1.0 + 2.0 * thinness) / count as f64;
+    let r = (rising - 1.0) / (rising + 1.0);
+    (r - factor * first, factor * second - 4.0 / (2.0 + rising + falling))
 }

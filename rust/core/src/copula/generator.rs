@@ -3,8 +3,8 @@
 //! Everything is held as a logarithm, since t = φ(u) leaves the range of a float long before the
 //! copula stops being useful. Each function fills the first `n` positions of a batch.
 
-use super::{BATCH, Batch, batch, each, logs::*};
-use crate::simd::{fine_exp, fine_exp_m1};
+use super::{Batch, batch, each, logs::*};
+use crate::simd::{fine_exp, fine_exp_m1, fine_ln, fine_ln_1p};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Family {
@@ -35,6 +35,12 @@ pub struct Generator {
 impl Generator {
     /// With the derivatives that a copula of `dim` variables needs.
     pub fn new(family: Family, theta: f64, dim: usize) -> Self {
+        let (family, theta) = match family {
+            Joe if theta == 1.0 => (Gumbel, 1.0),
+            Clayton | Frank | AliMikhailHaq if theta.abs() < 1e-100 => (Gumbel, 1.0),
+            AliMikhailHaq if theta == 1.0 => (Clayton, 1.0),
+            _ => (family, theta),
+        };
         let first = match family {
             Gumbel | Joe => -theta.ln(),
             _ => 0.0,
@@ -48,7 +54,7 @@ impl Generator {
     }
 
     /// log φ(u) and log(−φ′(u)).
-    pub(super) fn margin(&self, n: usize, u: &Batch) -> [Batch; 2] {
+    pub(super) fn margin<const N: usize>(&self, n: usize, u: &Batch<N>) -> [Batch<N>; 2] {
         let Self { theta, log_theta, log_whole, .. } = *self;
         match self.family {
             Gumbel => {
@@ -81,7 +87,7 @@ impl Generator {
     }
 
     /// φ is minus the log of a ratio, which near 1 is better known by what it leaves of 1.
-    fn frank_margin(&self, n: usize, u: &Batch) -> [Batch; 2] {
+    fn frank_margin<const N: usize>(&self, n: usize, u: &Batch<N>) -> [Batch<N>; 2] {
         let Self { theta, log_theta, log_whole, .. } = *self;
         let size = theta.abs();
         let (inverse, rising) = (1.0 / fine_exp_m1(-size), theta.max(0.0));
@@ -100,7 +106,7 @@ impl Generator {
     }
 
     /// ψ(t).
-    pub(super) fn value(&self, n: usize, log_t: &Batch) -> Batch {
+    pub(super) fn value<const N: usize>(&self, n: usize, log_t: &Batch<N>) -> Batch<N> {
         let Self { theta, log_whole, .. } = *self;
         let alpha = 1.0 / theta;
         match self.family {
@@ -125,10 +131,15 @@ impl Generator {
     }
 
     /// log|ψ⁽ᵒʳᵈᵉʳ⁾(t)|, for an order from 1 to `dim`.
-    pub(super) fn log_derivative(&self, n: usize, log_t: &Batch, order: usize) -> Batch {
+    pub(super) fn log_derivative<const N: usize>(
+        &self,
+        n: usize,
+        log_t: &Batch<N>,
+        order: usize,
+    ) -> Batch<N> {
         let Self { theta, log_theta, log_whole, .. } = *self;
         let (k, alpha, coefficients) = (order as f64, 1.0 / theta, &self.polynomials[order - 1]);
-        let polynomial = |log_x: &Batch| {
+        let polynomial = |log_x: &Batch<N>| {
             log_sum(n, coefficients.len(), theta.signum(), |j| {
                 let (coefficient, power) = (coefficients[j], j as f64);
                 each!(n, |i| coefficient + power * log_x[i].max(-1e300))
@@ -170,14 +181,14 @@ impl Generator {
         }
     }
 
-    /// log s, where ψ⁽ᵒʳᵈᵉʳ⁾(t + s) = w ψ⁽ᵒʳᵈᵉʳ⁾(t), if that has a closed form.
-    pub(super) fn closed_step(
+    /// log s, where ψ⁽ᵒʳᵈᵉʳ⁾(t + s) = w ψ⁽ᵒʳᵈᵉʳ⁾(t), if the family has its own way to it.
+    pub(super) fn closed_step<const N: usize>(
         &self,
         n: usize,
-        log_t: &Batch,
-        w: &Batch,
+        log_t: &Batch<N>,
+        w: &Batch<N>,
         order: usize,
-    ) -> Option<Batch> {
+    ) -> Option<Batch<N>> {
         let Self { theta, log_theta, .. } = *self;
         match (self.family, order) {
             (Clayton, _) => {
@@ -190,12 +201,35 @@ impl Generator {
                 let [_, log_rest] = self.frank_logs(n, log_t);
                 Some(each!(n, |i| log_softplus(log_rest[i] - ln(w[i] / (1.0 - w[i])))))
             }
+            (Gumbel, 1) => Some(self.gumbel_step(n, log_t, w)),
             _ => None,
         }
     }
 
+    /// With x = t^(1/θ), which the step multiplies by eᵈ: x (eᵈ − 1) + (θ − 1) d = −log w.
+    fn gumbel_step<const N: usize>(&self, n: usize, log_t: &Batch<N>, w: &Batch<N>) -> Batch<N> {
+        let (theta, alpha, rest) = (self.theta, 1.0 / self.theta, self.theta - 1.0);
+        let [x, target] = each!(n, 2, |i| [exp(log_t[i] * alpha), -ln(w[i])]);
+        // Both are upper bounds, from which Halley's method falls to the root.
+        let mut d = each!(n, |i| ln_1p(target[i] / x[i]).min(target[i] / (x[i] + rest)));
+        for _ in 0..50 {
+            let [moved, excess] = each!(n, 2, |i| {
+                let rise = x[i] * fine_exp_m1(d[i]);
+                let (miss, bend) = (rise + rest * d[i] - target[i], rise + x[i]);
+                let slope = bend + rest;
+                let fall = miss * slope / (slope * slope - 0.5 * miss * bend);
+                [d[i] - fall, fall.abs() - 1e-5 * d[i].min(1.0)]
+            });
+            d = moved;
+            if !excess[..n].iter().any(|&excess| excess > 0.0) {
+                break;
+            }
+        }
+        each!(n, |i| log_t[i] + log_abs_expm1(theta * d[i]))
+    }
+
     /// log(1 + θt).
-    fn clayton_base(&self, n: usize, log_t: &Batch) -> Batch {
+    fn clayton_base<const N: usize>(&self, n: usize, log_t: &Batch<N>) -> Batch<N> {
         let log_theta = self.log_theta;
         match self.theta > 0.0 {
             true => each!(n, |i| softplus(log_t[i] + log_theta)),
@@ -204,7 +238,7 @@ impl Generator {
     }
 
     /// log|z| and log(1 − z), where 1 − z = (1 − e⁻ᵗ) + e^(−θ − t).
-    fn frank_logs(&self, n: usize, log_t: &Batch) -> [Batch; 2] {
+    fn frank_logs<const N: usize>(&self, n: usize, log_t: &Batch<N>) -> [Batch<N>; 2] {
         let Self { theta, log_whole, .. } = *self;
         let [t, log_z] = each!(n, 2, |i| [exp(log_t[i]), log_whole - exp(log_t[i])]);
         let log_rest = match theta {
@@ -221,8 +255,21 @@ impl Generator {
         [log_z, log_rest]
     }
 
+    /// The log density of Clayton's copula of two variables, for positive θ.
+    pub(super) fn clayton_pair<const N: usize>(
+        &self,
+        n: usize,
+        [u, v]: &[Batch<N>; 2],
+    ) -> Batch<N> {
+        let (theta, power, lead) = (self.theta, 1.0 / self.theta + 2.0, self.polynomials[1][0]);
+        let [low, high] = &each!(n, 2, |i| [fine_ln(u[i].min(v[i])), fine_ln(u[i].max(v[i]))]);
+        let rest =
+            each!(n, |i| -fine_exp(theta * (low[i] - high[i])) * fine_exp_m1(theta * high[i]));
+        each!(n, |i| lead + theta * (low[i] - high[i]) - high[i] - power * fine_ln_1p(rest[i]))
+    }
+
     /// The log density of Frank's copula of two variables, in which most factors cancel.
-    pub(super) fn frank_pair(&self, n: usize, u: &Batch, v: &Batch) -> Batch {
+    pub(super) fn frank_pair<const N: usize>(&self, n: usize, [u, v]: &[Batch<N>; 2]) -> Batch<N> {
         let (size, turned) = (self.theta.abs(), self.theta < 0.0);
         let lead = self.log_theta + log1mexp(-size);
         let [high, gap] = each!(n, 2, |i| {
@@ -236,6 +283,7 @@ impl Generator {
 
 /// The polynomial of order k + 1 from that of order k: a′ⱼ = same(j) aⱼ + previous(j) aⱼ₋₁, j from 1.
 fn next_polynomial(family: Family, theta: f64, k: f64, row: &[f64]) -> Vec<f64> {
+    const N: usize = 8;
     let alpha = 1.0 / theta;
     // Each factor is a constant plus a multiple of j. Frank's and the last are Euler's polynomials.
     let (same, previous) = match family {
@@ -248,9 +296,10 @@ fn next_polynomial(family: Family, theta: f64, k: f64, row: &[f64]) -> Vec<f64> 
     };
     let padded = [&[f64::NEG_INFINITY], row, &[f64::NEG_INFINITY]].concat();
     let mut next = Vec::with_capacity(row.len() + 1);
-    for start in (0..=row.len()).step_by(BATCH) {
-        let n = BATCH.min(row.len() + 1 - start);
-        let (before, own) = (batch(&padded[start..][..n]), batch(&padded[start + 1..][..n]));
+    for start in (0..=row.len()).step_by(N) {
+        let n = N.min(row.len() + 1 - start);
+        let (before, own) =
+            (batch::<N>(&padded[start..][..n]), batch::<N>(&padded[start + 1..][..n]));
         let values = each!(n, |i| {
             let below = f64::from((start + i) as i32);
             let kept = ln((same[0] + same[1] * (below + 1.0)).max(0.0));

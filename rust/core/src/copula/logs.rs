@@ -76,7 +76,12 @@ pub fn log_add(a: f64, b: f64) -> f64 {
 }
 
 /// log Σ signʲ exp(term j), for the first `n` positions of `count` batches.
-pub fn log_sum(n: usize, count: usize, sign: f64, term: impl Fn(usize) -> Batch) -> Batch {
+pub fn log_sum<const N: usize>(
+    n: usize,
+    count: usize,
+    sign: f64,
+    term: impl Fn(usize) -> Batch<N>,
+) -> Batch<N> {
     let mut top = term(0);
     if count == 1 {
         return top;
@@ -88,7 +93,7 @@ pub fn log_sum(n: usize, count: usize, sign: f64, term: impl Fn(usize) -> Batch)
     for next in (1..count).map(&term) {
         top = each!(n, |i| top[i].max(next[i]).clamp(-1e300, 1e300));
     }
-    let (mut sum, mut factor) = ([0.0; super::BATCH], 1.0);
+    let (mut sum, mut factor) = ([0.0; N], 1.0);
     for next in (0..count).map(&term) {
         sum = each!(n, |i| sum[i] + factor * exp(next[i] - top[i]));
         factor *= sign;

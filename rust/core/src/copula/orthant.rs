@@ -1,7 +1,9 @@
 //! The chance that many normal or t variables lie below their limits: Genz's (1992) separation.
 
-use super::{BATCH, batch, each, logs::exp, normal};
+use super::{BATCH, batch, combination, each, logs::exp, normal, sum};
 use crate::{Result, data::Table, ensure, run::Control};
+
+const N: usize = BATCH;
 
 /// Limits on a vector whose correlation matrix has the Cholesky factor `factor`, in C order.
 pub struct Orthant<'a> {
@@ -28,27 +30,27 @@ impl Orthant<'_> {
         for start in (0..count).step_by(BATCH) {
             control.check()?;
             let n = BATCH.min(count - start);
-            let (mixing, mut product) = (log_mixing.get(start..start + n).map(batch), [1.0; BATCH]);
+            let (mixing, mut product) =
+                (log_mixing.get(start..start + n).map(batch::<N>), [1.0; BATCH]);
             for (j, row) in self.factor.chunks(dim).enumerate() {
                 let (sign, log_size, inverse) = (self.signs[j], self.log_sizes[j], 1.0 / row[j]);
-                let mut gap = match &mixing {
-                    Some(mixing) => each!(n, |i| sign * exp(log_size - mixing[i])),
-                    None => [sign * log_size.exp(); BATCH],
+                let (limit, mean) = (sign * log_size.exp(), combination(row, &normals[..j]));
+                let chance = match &mixing {
+                    Some(mixing) => {
+                        each!(n, |i| below((sign * exp(log_size - mixing[i]) - mean[i]) * inverse))
+                    }
+                    None if j == 0 => [below(limit * inverse); N],
+                    None => each!(n, |i| below((limit - mean[i]) * inverse)),
                 };
-                for (&loading, z) in row.iter().zip(&normals[..j]) {
-                    gap = each!(n, |i| gap[i] - loading * z[i]);
-                }
-                let chance = match (j, &mixing) {
-                    (0, None) => [normal::below(gap[0] * inverse).max(f64::MIN_POSITIVE); BATCH],
-                    _ => each!(n, |i| normal::below(gap[i] * inverse).max(f64::MIN_POSITIVE)),
-                };
-                product = each!(n, |i| product[i] * chance[i]);
                 if j == 0 {
                     first += sum(&chance[..n]);
                 }
+                let w = batch::<N>(&points.column(j)[start..]);
+                let [kept, p] = &each!(n, 2, |i| {
+                    [product[i] * chance[i], (w[i] * chance[i]).max(f64::MIN_POSITIVE)]
+                });
+                product = *kept;
                 if j + 1 < dim {
-                    let w = batch(&points.column(j)[start..][..n]);
-                    let p = each!(n, |i| (w[i] * chance[i]).max(f64::MIN_POSITIVE));
                     normal::quantile(&p[..n], &mut normals[j][..n]);
                 }
             }
@@ -58,6 +60,7 @@ impl Orthant<'_> {
     }
 }
 
-fn sum(values: &[f64]) -> f64 {
-    crate::dense::column_dot(values, &[1.0; BATCH][..values.len()], None)
+#[inline(always)]
+fn below(x: f64) -> f64 {
+    normal::below(x).max(f64::MIN_POSITIVE)
 }

@@ -4,6 +4,7 @@
 //! law. A batch holds the wedges of some points' first coordinates, then those of their second.
 
 use std::{
+    array::from_fn,
     f64::consts::{PI, SQRT_2, TAU},
     sync::LazyLock,
 };
@@ -18,7 +19,10 @@ use crate::{
 type Rule = LazyLock<Vec<(f64, f64)>>;
 
 static SHORT: Rule = LazyLock::new(|| legendre(20)[..10].to_vec());
-static LONG: Rule = LazyLock::new(|| legendre(48)[..24].to_vec());
+static LONG: LazyLock<[[f64; 24]; 2]> = LazyLock::new(|| {
+    let rule = legendre(48);
+    [from_fn(|k| rule[k].0), from_fn(|k| rule[k].1)]
+});
 static PANEL: Rule = LazyLock::new(|| legendre(16));
 
 /// The nodes of Gauss and Legendre's rule, from 1 down to -1, with their weights.
@@ -56,8 +60,11 @@ pub fn below_two(df: f64, corners: &Corners, out: &mut [f64]) -> Result<()> {
     Simd::best().vectorise(
         #[inline(always)]
         || {
+            if n == 1 {
+                return below_some::<2>(df, corners, 0, &mut out[..1]);
+            }
             for (start, out) in (0..).step_by(BATCH / 2).zip(out.chunks_mut(BATCH / 2)) {
-                below_some(df, corners, start, out);
+                below_some::<BATCH>(df, corners, start, out);
             }
         },
     );
@@ -65,24 +72,20 @@ pub fn below_two(df: f64, corners: &Corners, out: &mut [f64]) -> Result<()> {
 }
 
 #[inline(always)]
-fn below_some(df: f64, corners: &Corners, start: usize, out: &mut [f64]) {
-    let (count, n) = (out.len().min(BATCH / 2), corners.chances.len() / 2);
+fn below_some<const N: usize>(df: f64, corners: &Corners, start: usize, out: &mut [f64]) {
+    let (count, n) = (out.len().min(N / 2), corners.chances.len() / 2);
     let load = |values: &[f64], offsets: [usize; 2]| {
-        let mut batch = [0.0; BATCH];
-        for (half, offset) in batch.chunks_mut(count).zip(offsets) {
-            half.copy_from_slice(&values[offset + start..][..count]);
-        }
+        let mut batch = [0.0; N];
+        batch[..count].copy_from_slice(&values[offsets[0] + start..][..count]);
+        batch[count..2 * count].copy_from_slice(&values[offsets[1] + start..][..count]);
         batch
     };
     let (u, log_size) = (load(corners.chances, [0, n]), load(corners.log_sizes, [0, n]));
     let (sign, other_sign) = (load(corners.signs, [0, n]), load(corners.signs, [n, 0]));
     let other = load(corners.log_sizes, [n, 0]);
-    let r = if let &[r] = corners.correlations {
-        [r; BATCH]
-    } else {
-        load(corners.correlations, [0, 0])
-    };
-    let (log_size, mut slope) = (log_size.map(|x| x.max(-300.0)), [0.0; BATCH]);
+    let r =
+        if let &[r] = corners.correlations { [r; N] } else { load(corners.correlations, [0, 0]) };
+    let (log_size, mut slope) = (log_size.map(|x| x.max(-300.0)), [0.0; N]);
     for i in 0..2 * count {
         let ratio = fine_exp((other[i].max(-300.0) - log_size[i]).min(600.0));
         slope[i] = (sign[i] * other_sign[i] * ratio - r[i]) / ((1.0 - r[i]) * (1.0 + r[i])).sqrt();
@@ -101,9 +104,9 @@ fn below_some(df: f64, corners: &Corners, start: usize, out: &mut [f64]) {
 
 /// Owen's T(h, |a|). A slope over 1 is turned into its reciprocal.
 #[inline(always)]
-fn normal_wedges(u: &Batch, log_size: &Batch, slope: &[f64]) -> Batch {
-    let count = slope.len().min(BATCH);
-    let [mut h, mut a, mut sums] = [[0.0; BATCH]; 3];
+fn normal_wedges<const N: usize>(u: &Batch<N>, log_size: &Batch<N>, slope: &[f64]) -> Batch<N> {
+    let count = slope.len().min(N);
+    let [mut h, mut a, mut sums] = [[0.0; N]; 3];
     for i in 0..count {
         let (size, steep) = (fine_exp(log_size[i].min(4.0)), slope[i].abs());
         (h[i], a[i]) = ((size * steep.max(1.0)).min(50.0), steep.min(1.0 / steep));
@@ -114,9 +117,11 @@ fn normal_wedges(u: &Batch, log_size: &Batch, slope: &[f64]) -> Batch {
         }
     }
     // Far out, the integrand is a narrow peak.
-    for i in (0..count).filter(|&i| h[i] * slope[i].abs().min(1.0 / slope[i].abs()) > 3.0) {
-        a[i] = a[i].min(9.0 / h[i]);
-        sums[i] = LONG.iter().map(|(node, w)| w * normal_integrand(h[i], a[i] * node)).sum();
+    for i in 0..count {
+        if h[i] * a[i] > 3.0 {
+            a[i] = a[i].min(9.0 / h[i]);
+            sums[i] = peaked_sum(h[i], a[i]);
+        }
     }
     for i in 0..count {
         let (own, other) = (u[i].min(1.0 - u[i]), normal::tail(h[i]));
@@ -128,15 +133,29 @@ fn normal_wedges(u: &Batch, log_size: &Batch, slope: &[f64]) -> Batch {
 }
 
 #[inline(always)]
+fn peaked_sum(h: f64, a: f64) -> f64 {
+    let ([nodes, weights], mut terms) = (&*LONG, [0.0; 24]);
+    for k in 0..24 {
+        terms[k] = weights[k] * normal_integrand(h, a * nodes[k]);
+    }
+    terms.iter().sum()
+}
+
+#[inline(always)]
 fn normal_integrand(h: f64, x: f64) -> f64 {
     fine_exp(-0.5 * h * h * (1.0 + x * x)) / (1.0 + x * x)
 }
 
 /// Owen's T for the t law.
 #[inline(always)]
-fn student_wedges(df: f64, u: &Batch, log_size: &Batch, slope: &[f64]) -> Batch {
-    let (count, log_df) = (slope.len().min(BATCH), df.ln());
-    let [mut a, mut share, mut rest, mut scale] = [[0.0; BATCH]; 4];
+fn student_wedges<const N: usize>(
+    df: f64,
+    u: &Batch<N>,
+    log_size: &Batch<N>,
+    slope: &[f64],
+) -> Batch<N> {
+    let (count, log_df) = (slope.len().min(N), df.ln());
+    let [mut a, mut share, mut rest, mut scale] = [[0.0; N]; 4];
     for i in 0..count {
         let log_ratio = 2.0 * log_size[i] - log_df;
         let small = fine_exp(-log_ratio.abs());
@@ -147,9 +166,8 @@ fn student_wedges(df: f64, u: &Batch, log_size: &Batch, slope: &[f64]) -> Batch 
     }
     // The closed form is a difference, and so would lose the digits of a far tail.
     let is_whole = df.fract() == 0.0 && df <= 32.0;
-    let mut sums =
-        if is_whole { closed_wedges(df, &a[..count], &share, &rest) } else { [0.0; BATCH] };
-    let (mut going, mut n_going) = ([0; BATCH], 0);
+    let mut sums = if is_whole { closed_wedges(df, &a[..count], &share, &rest) } else { [0.0; N] };
+    let (mut going, mut n_going) = ([0; N], 0);
     for (i, &u) in u[..count].iter().enumerate() {
         going[n_going] = i;
         n_going += usize::from(!is_whole || u.min(1.0 - u) < 0.002);
@@ -163,9 +181,14 @@ fn student_wedges(df: f64, u: &Batch, log_size: &Batch, slope: &[f64]) -> Batch 
 ///
 /// `share` is h² / (h² + df), and `rest` is what that leaves of 1.
 #[inline(always)]
-fn closed_wedges(df: f64, a: &[f64], share: &Batch, rest: &Batch) -> Batch {
-    let (count, is_odd) = (a.len().min(BATCH), df % 2.0 == 1.0);
-    let [mut sums, mut terms, mut ratios, mut powers] = [[0.0; BATCH]; 4];
+fn closed_wedges<const N: usize>(
+    df: f64,
+    a: &[f64],
+    share: &Batch<N>,
+    rest: &Batch<N>,
+) -> Batch<N> {
+    let (count, is_odd) = (a.len().min(N), df % 2.0 == 1.0);
+    let [mut sums, mut terms, mut ratios, mut powers] = [[0.0; N]; 4];
     for i in 0..count {
         ratios[i] = rest[i] / (1.0 + share[i] * a[i] * a[i]);
         powers[i] = if is_odd { ratios[i].sqrt() } else { ratios[i] };
@@ -210,20 +233,25 @@ fn atan(x: f64) -> f64 {
 
 /// The radius's survival function, integrated over the angle arctan(sinh s) in panels of width 2.
 #[inline(always)]
-fn integrated_wedges(df: f64, wanted: &[usize], a: &Batch, share: &Batch) -> Batch {
-    let ([mut end, mut sums], mut going) = ([[0.0; BATCH]; 2], [0; BATCH]);
+fn integrated_wedges<const N: usize>(
+    df: f64,
+    wanted: &[usize],
+    a: &Batch<N>,
+    share: &Batch<N>,
+) -> Batch<N> {
+    let ([mut end, mut sums], mut going) = ([[0.0; N]; 2], [0; N]);
     let (mut n_going, mut start) = (wanted.len(), 0.0);
     going[..n_going].copy_from_slice(wanted);
     for (end, a) in end.iter_mut().zip(a).take(wanted.last().map_or(0, |i| i + 1)) {
         *end = fine_ln_1p(a + a * a / (1.0 + (1.0 + a * a).sqrt()));
     }
     while n_going > 0 {
-        let [mut halves, mut shares, mut parts] = [[0.0; BATCH]; 3];
+        let [mut halves, mut shares, mut parts] = [[0.0; N]; 3];
         for (k, &i) in going[..n_going].iter().enumerate() {
             (halves[k], shares[k]) = ((end[i] - start).min(2.0) / 2.0, share[i]);
         }
         for &(node, weight) in PANEL.iter() {
-            for k in 0..n_going.next_multiple_of(8).min(BATCH) {
+            for k in 0..n_going.next_multiple_of(8).min(N) {
                 let s = start + (node + 1.0) * halves[k];
                 parts[k] += weight * student_integrand(df, shares[k], s);
             }
