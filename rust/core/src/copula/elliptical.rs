@@ -3,10 +3,11 @@
 use std::{array::from_fn, f64::consts::PI};
 
 use super::{
-    Batch, Batches, Corners, Law, below_two, combination, each,
+    Batch, Batches, Law, combination, each,
     law::{Scores, are_equal, rescaled},
     logs::{exp, ln},
     points::{Copula, Function, Points, Put},
+    quadrant::below_some,
 };
 use crate::{Result, data::Table, dense::dot, ensure, run::Control};
 
@@ -126,21 +127,17 @@ impl Copula for Elliptical {
     fn cdf<const N: usize>(&self, points: &Points<N>) -> Result<Batch<N>> {
         ensure!(self.has_cdf(), "this CDF is for two variables");
         let (n, law) = (points.n.clamp(1, N), &self.laws[0]);
-        let (mut parts, mut out) = ([[[0.0; N]; 2]; 3], [0.0; N]);
-        for j in 0..2 {
-            let u = points.interior(j);
-            let Scores { x, shift } = &law.quantiles(n, &u);
-            let [sign, size] = &each!(n, 2, |i| [1_f64.copysign(x[i]), ln(x[i].abs()) + shift[i]]);
-            for (part, values) in parts.iter_mut().zip([&u, sign, size]) {
-                part.as_flattened_mut()[j * n..][..n].copy_from_slice(&values[..n]);
-            }
-        }
-        let [chances, signs, log_sizes] = parts.each_ref().map(|p| &p.as_flattened()[..2 * n]);
-        let corners = Corners { chances, signs, log_sizes, correlations: &self.row(1)[..1] };
-        below_two(law.df(), &corners, &mut out[..n])?;
+        let (u, v) = (&points.interior(0), &points.interior(1));
+        let signs_and_sizes = |u: &Batch<N>| {
+            let Scores { x, shift } = &law.quantiles(n, u);
+            each!(n, 2, |i| [1_f64.copysign(x[i]), ln(x[i].abs()) + shift[i]])
+        };
+        let ([x_sign, x], [y_sign, y]) = (&signs_and_sizes(u), &signs_and_sizes(v));
+        let limits = [[u, x_sign, x], [v, y_sign, y]];
+        let mut out = below_some(law.df(), n, limits, &[self.row(1)[0]; N]);
         // That is a difference of terms of the size of the greater tail.
-        for (cell, (&u, &v)) in out.iter_mut().zip(chances.iter().zip(&chances[n..])) {
-            let (low, high) = (u.min(v), u.max(v));
+        for (i, cell) in out[..n].iter_mut().enumerate() {
+            let (low, high) = (u[i].min(v[i]), u[i].max(v[i]));
             if low < 1e-7 * high.min(1.0 - high) {
                 *cell = self.thin_cdf(low, high)?;
             }

@@ -1,7 +1,7 @@
 //! The chance that two normal or t variables lie below their limits.
 //!
 //! Owen (1956) splits the quadrant into wedges x > h, 0 < y < a x, which holds for any elliptical
-//! law. A batch holds the wedges of some points' first coordinates, then those of their second.
+//! law.
 
 use std::{
     array::from_fn,
@@ -9,7 +9,7 @@ use std::{
     sync::LazyLock,
 };
 
-use super::{BATCH, Batch, normal};
+use super::{BATCH, Batch, batch, normal};
 use crate::{
     Result, ensure,
     random::r::horner,
@@ -57,48 +57,61 @@ pub fn below_two(df: f64, corners: &Corners, out: &mut [f64]) -> Result<()> {
     let n = out.len();
     ensure!([chances.len(), signs.len(), log_sizes.len()] == [2 * n; 3], "points must be pairs");
     ensure!([1, n].contains(&correlations.len()), "each point needs a correlation");
-    Simd::best().vectorise(
-        #[inline(always)]
-        || {
-            if n == 1 {
-                return below_some::<2>(df, corners, 0, &mut out[..1]);
-            }
-            for (start, out) in (0..).step_by(BATCH / 2).zip(out.chunks_mut(BATCH / 2)) {
-                below_some::<BATCH>(df, corners, start, out);
-            }
-        },
-    );
+    for (start, out) in (0..).step_by(BATCH).zip(out.chunks_mut(BATCH)) {
+        let load = |values: &[f64], j: usize| batch::<BATCH>(&values[j * n + start..(j + 1) * n]);
+        let limits = [0, 1].map(|j| [chances, signs, log_sizes].map(|values| load(values, j)));
+        let r = if let &&[r] = correlations { [r; BATCH] } else { load(correlations, 0) };
+        let found = below_some(df, out.len(), limits.each_ref().map(|limit| limit.each_ref()), &r);
+        out.copy_from_slice(&found[..out.len()]);
+    }
     Ok(())
 }
 
+/// For a batch of points, from the chances, signs and log sizes of each coordinate's limits.
+pub(super) fn below_some<const N: usize>(
+    df: f64,
+    n: usize,
+    limits: [[&Batch<N>; 3]; 2],
+    r: &Batch<N>,
+) -> Batch<N> {
+    let count = if N == 1 { 1 } else { n.next_multiple_of(8).min(N) };
+    Simd::best().vectorise(
+        #[inline(always)]
+        || {
+            let ([[u, u_sign, _], [v, v_sign, _]], mut parts) = (limits, [0.0; N]);
+            for j in 0..2 {
+                add_wedges(df, [limits[j], limits[1 - j]], r, &mut parts[..count.min(N)]);
+            }
+            for i in 0..count.min(N) {
+                let (low, high) = (u[i].min(v[i]), u[i].max(v[i]));
+                let whole = (low + (high - f64::from(u8::from(u_sign[i] != v_sign[i])))) / 2.0;
+                parts[i] = (whole - parts[i]).max(0.0).min(low);
+            }
+            parts
+        },
+    )
+}
+
+/// Adds the wedges beyond the first of two limits.
 #[inline(always)]
-fn below_some<const N: usize>(df: f64, corners: &Corners, start: usize, out: &mut [f64]) {
-    let (count, n) = (out.len().min(N / 2), corners.chances.len() / 2);
-    let load = |values: &[f64], offsets: [usize; 2]| {
-        let mut batch = [0.0; N];
-        batch[..count].copy_from_slice(&values[offsets[0] + start..][..count]);
-        batch[count..2 * count].copy_from_slice(&values[offsets[1] + start..][..count]);
-        batch
-    };
-    let (u, log_size) = (load(corners.chances, [0, n]), load(corners.log_sizes, [0, n]));
-    let (sign, other_sign) = (load(corners.signs, [0, n]), load(corners.signs, [n, 0]));
-    let other = load(corners.log_sizes, [n, 0]);
-    let r =
-        if let &[r] = corners.correlations { [r; N] } else { load(corners.correlations, [0, 0]) };
-    let (log_size, mut slope) = (log_size.map(|x| x.max(-300.0)), [0.0; N]);
-    for i in 0..2 * count {
+fn add_wedges<const N: usize>(
+    df: f64,
+    [[u, sign, own], [_, other_sign, other]]: [[&Batch<N>; 3]; 2],
+    r: &Batch<N>,
+    sums: &mut [f64],
+) {
+    let (count, mut log_size, mut slope) = (sums.len().min(N), [0.0; N], [0.0; N]);
+    for i in 0..count {
+        log_size[i] = own[i].max(-300.0);
         let ratio = fine_exp((other[i].max(-300.0) - log_size[i]).min(600.0));
         slope[i] = (sign[i] * other_sign[i] * ratio - r[i]) / ((1.0 - r[i]) * (1.0 + r[i])).sqrt();
     }
     let wedges = match df.is_finite() {
-        true => student_wedges(df, &u, &log_size, &slope[..2 * count]),
-        false => normal_wedges(&u, &log_size, &slope[..2 * count]),
+        true => student_wedges(df, u, &log_size, &slope[..count]),
+        false => normal_wedges(u, &log_size, &slope[..count]),
     };
-    for (i, j) in (0..count).zip(count..) {
-        let (low, high) = (u[i].min(u[j]), u[i].max(u[j]));
-        let whole = (low + (high - f64::from(u8::from(sign[i] != sign[j])))) / 2.0;
-        let parts = wedges[i].copysign(slope[i]) + wedges[j].copysign(slope[j]);
-        out[i] = (whole - parts).max(0.0).min(low);
+    for i in 0..count {
+        sums[i] += wedges[i].copysign(slope[i]);
     }
 }
 
