@@ -188,6 +188,19 @@ def test_the_sparse_prior_finds_the_columns_that_matter(thorough, rng, rmse):
     assert rmse(sparse.predict(new), curve(new)) < 0.9 * rmse(dense.predict(new), curve(new))
 
 
+def test_by_default_many_columns_are_sparse_unless_weighted_or_causal(quick, rng):
+    X = rng.random((60, 11))
+    y = curve(X)
+    causal = covary.BCFRegressor(n_chains=1, n_warmup=5, n_draws=5)
+    traces = [
+        quick().fit(X, y).traces_["mean"],
+        quick().fit(X[:, :10], y).traces_["mean"],
+        quick(variable_weights={"x0": 2}).fit(X, y).traces_["mean"],
+        causal.fit(X, y, X[:, 5] > 0.5, propensity=X[:, 6]).traces_["prognostic"],
+    ]
+    assert ["split_shares" in trace.values for trace in traces] == [True, False, False, False]
+
+
 @pytest.mark.parametrize("changes", [{}, {"sparse": True}, {"method": "grow", "n_warmup": 2}])
 def test_a_column_of_weight_zero_is_never_split(quick, X, changes):
     frame = pd.DataFrame(X, columns=["a", "b", "c"])
@@ -204,5 +217,7 @@ def test_trees_that_steps_do_not_need_stay_single_leaves(rng):
     assert widths[0] < widths[1] / 2
     last = learned.traces_["mean"]["root_chance"].reshape(8, -1)[:, -1]
     assert last.max() < 0.3
+    # The few trees that split carry whole steps, so the leaves' sd has left its start of 0.1.
+    assert np.sqrt(learned.traces_["mean"]["leaf_cov"]).mean() > 0.3
     learned.resume(X, y, n_draws=1, keep=False)
     assert_array_equal(learned.traces_["mean"]["root_chance"][:, 0], last)

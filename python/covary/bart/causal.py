@@ -47,6 +47,7 @@ class BCFRegressor(_Fitted, TreeRegressor):
         control: The label of the untreated, where treatment holds labels; a list for several
             columns. An ordered categorical needs none, and has its first.
         adaptive_coding: Learn how each arm of one binary treatment is coded.
+        sparse: Off by default, because it can shut out a confounder that is weak on the outcome.
     """
 
     n_effect_trees: int = 50
@@ -55,6 +56,7 @@ class BCFRegressor(_Fitted, TreeRegressor):
     effect_weights: Any = None
     control: Any = None
     adaptive_coding: bool = False
+    sparse: bool = False
 
     # Under scikit-learn's metadata routing, the treatment and propensity need no request.
     __metadata_request__fit = __metadata_request__predict = __metadata_request__score = routed(

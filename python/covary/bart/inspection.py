@@ -66,7 +66,7 @@ class InspectableTrees(TreeModel):
 
     @property
     def inclusion_probability_(self) -> pd.Series:
-        """The share of draws that split on each column. It selects only with ``sparse=True``."""
+        """The share of draws that split on each column. It selects only in a ``sparse`` fit."""
         used = (self.split_counts() > 0).mean(axis=(0, 1))
         return pd.Series(used, self.schema_.names, name="inclusion_probability")
 

@@ -14,6 +14,9 @@ from covary._input import Schema, read_vector
 from covary._run import RandomState
 from covary.sampler import CovariancePrior, MeanForest, Trees
 
+# Among so few columns, learning which of them matter gains little.
+_FEW_COLUMNS = 10
+
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Settings:
@@ -41,6 +44,7 @@ class Settings:
         variable_weights: The relative chance of a split on each column: a vector, or a mapping
             from names in which an absent column has 1.
         sparse: Learn those chances under a Dirichlet prior, for data where few columns matter.
+            By default they are learned among more than ten columns, unless they are given.
         n_jobs: The threads; -1 is every core. The draws do not depend on it.
         random_state: The seed.
         progress: Show a progress bar once a fit has run for two seconds.
@@ -60,7 +64,7 @@ class Settings:
     max_bins: int = 255
     leaf_scale: float | None = None
     variable_weights: Any = None
-    sparse: bool = False
+    sparse: bool | None = None
     n_jobs: int | None = -1
     random_state: RandomState = None
     progress: bool = True
@@ -75,8 +79,13 @@ class Settings:
             self.min_samples_leaf,
             self.max_depth,
             column_weights("variable_weights", self.variable_weights, schema),
-            delay if _checks.flag("sparse", self.sparse) else None,
+            delay if self._is_sparse(len(schema.names)) else None,
         )
+
+    def _is_sparse(self, n_columns: int) -> bool:
+        if self.sparse is None:
+            return n_columns > _FEW_COLUMNS and self.variable_weights is None
+        return _checks.flag("sparse", self.sparse)
 
     def _leaf_scale(self) -> float | None:
         return None if self.leaf_scale is None else _checks.number("leaf_scale", self.leaf_scale, 0)

@@ -6,6 +6,14 @@
 use super::{Forest, prior::SUREST, tree::Tree};
 use crate::random::{Rng, gamma, uniform};
 
+/// What the prior drew in making the trees, and the discarded ones.
+pub struct Tally {
+    n_stumps: usize,
+    n_split: usize,
+    /// How often each usable column was drawn.
+    pub(super) columns: Vec<f64>,
+}
+
 impl Forest {
     /// The prior probability that a tree has any split.
     pub fn root_chance(&self) -> f64 {
@@ -17,25 +25,31 @@ impl Forest {
     }
 
     /// Draws that probability under a uniform prior, so that trees with no work stay single leaves.
-    pub fn draw_root_chance(&mut self, rng: &mut Rng) {
-        let n_stumps = self.trees.iter().filter(|tree| tree.n_leaves() == 1).count();
-        let mut n_split = self.trees.len() - n_stumps;
-        self.draw_discarded(rng, |_| n_split += 1);
-        let [split, stump] = [n_split, n_stumps].map(|count| gamma(rng, 1.0 + count as f64));
+    pub fn draw_root_chance(&mut self, tally: &Tally, rng: &mut Rng) {
+        let [split, stump] =
+            [tally.n_split, tally.n_stumps].map(|count| gamma(rng, 1.0 + count as f64));
         if split < SUREST * (split + stump) {
             self.set_root_chance(split / (split + stump));
         }
     }
 
-    /// Calls `visit` with the columns that each discarded tree drew.
-    pub(super) fn draw_discarded(&mut self, rng: &mut Rng, mut visit: impl FnMut(&[u32])) {
+    /// Draws the discarded trees, and counts them with the forest's own.
+    pub fn tally(&mut self, rng: &mut Rng) -> Tally {
+        let n_stumps = self.trees.iter().filter(|tree| tree.n_leaves() == 1).count();
+        let mut n_split = self.trees.len() - n_stumps;
+        let mut counts = vec![0.0; self.prior.features.columns().len()];
+        let splits = self.trees.iter().flat_map(|tree| &tree.nodes).flat_map(|node| &node.split);
+        splits.for_each(|split| counts[split.column as usize] += 1.0);
         let (mut trial, mut drawn) = (Tree::default(), Vec::new());
         for _ in 0..self.trees.len() {
             while self.simulate(&mut trial, &mut drawn, rng).is_none() {
-                visit(&drawn);
+                n_split += 1;
+                drawn.iter().for_each(|&column| counts[column as usize] += 1.0);
             }
         }
         trial.clear(&mut self.masks);
+        let columns = self.prior.usable.iter().map(|&column| counts[column as usize]).collect();
+        Tally { n_stumps, n_split, columns }
     }
 
     /// Draws a tree from the unconditioned process, and gives up at its first invalid split.

@@ -6,6 +6,7 @@ mod discarded;
 mod edit;
 mod from_root;
 mod histogram;
+mod levels;
 mod metropolis;
 mod moves;
 mod prior;

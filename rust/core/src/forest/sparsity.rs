@@ -1,6 +1,6 @@
 //! The Dirichlet prior on the columns' shares of the splits (Linero 2018).
 
-use super::Forest;
+use super::{Forest, discarded::Tally};
 use crate::{
     Result, ensure,
     random::{Rng, exponential, gamma, normal},
@@ -20,13 +20,13 @@ impl Sparsity {
     }
 
     /// Draws θ with the shares integrated out, and then the shares.
-    pub fn update(&mut self, forest: &mut Forest, rng: &mut Rng) {
+    pub fn update(&mut self, forest: &mut Forest, tally: &Tally, rng: &mut Rng) {
         if self.weights.len() < 2 {
             return;
         }
-        let counts = forest.count_draws(rng);
+        let counts = &tally.columns;
         let proposed = self.concentration * (0.7 * normal(rng)).exp();
-        if self.log_density(proposed, &counts) - self.log_density(self.concentration, &counts)
+        if self.log_density(proposed, counts) - self.log_density(self.concentration, counts)
             > -exponential(rng)
         {
             self.concentration = proposed;
@@ -75,16 +75,5 @@ impl Forest {
         self.prior.shares = self.prior.usable.iter().map(floored).collect();
         self.prior.normalise();
         Ok(())
-    }
-
-    /// How often each usable column was drawn in making the trees, and the discarded ones.
-    fn count_draws(&mut self, rng: &mut Rng) -> Vec<f64> {
-        let mut counts = vec![0.0; self.prior.features.columns().len()];
-        let splits = self.trees.iter().flat_map(|tree| &tree.nodes).flat_map(|node| &node.split);
-        splits.for_each(|split| counts[split.column as usize] += 1.0);
-        self.draw_discarded(rng, |drawn| {
-            drawn.iter().for_each(|&column| counts[column as usize] += 1.0)
-        });
-        self.prior.usable.iter().map(|&column| counts[column as usize]).collect()
     }
 }

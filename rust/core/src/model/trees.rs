@@ -12,8 +12,13 @@ use crate::{
 const SWEEPS_PER_REBUILD: usize = 64;
 /// Few trees grow large, and a move touches few leaves. So a small forest goes round several times.
 const MOVES_PER_SWEEP: usize = 48;
-/// The trees take about so long to follow a new chance of splitting at the root.
-const SWEEPS_PER_ROOT_DRAW: usize = 12;
+/// The trees take about so long to follow a new draw of their prior's own unknowns.
+const SWEEPS_PER_PRIOR_DRAW: usize = 8;
+/// Shares take many draws to settle on a few columns. With this many a tree, each sweep has one.
+const COLUMNS_PER_TREE: usize = 20;
+/// An interaction is found through a first split that gains nothing. So the root's chance of a
+/// split, which would fall before that, waits so many sweeps.
+const SWEEPS_TO_EXPLORE: usize = 60;
 
 #[derive(Clone, Debug)]
 pub struct ForestSettings {
@@ -31,9 +36,10 @@ pub struct Trees {
     pub forest: Forest,
     growth: GrowthSettings,
     sparsity: Option<(Sparsity, usize)>,
-    /// If the root's chance is sampled, the chance under which trees grow from the root.
-    samples_root: Option<f64>,
+    /// If the root's chance is sampled: the chance while trees grow from the root, and the delay.
+    samples_root: Option<(f64, usize)>,
     n_rounds: usize,
+    sweeps_per_share_draw: usize,
     n_sweeps: usize,
 }
 
@@ -44,12 +50,26 @@ impl Trees {
         let sparsity = settings.sparse_after.map(|delay| (Sparsity::new(&forest), delay));
         let can_split = settings.trees.max_depth > 0;
         let n_rounds = if can_split { (MOVES_PER_SWEEP / settings.n_trees).max(1) } else { 1 };
-        if settings.samples_root {
+        let n_columns = settings.trees.weights.len().max(1);
+        let sweeps_per_share_draw = (COLUMNS_PER_TREE * settings.n_trees / n_columns)
+            .next_power_of_two()
+            .min(SWEEPS_PER_PRIOR_DRAW);
+        // Among more columns than trees, idle splits find nothing and hide the columns that matter.
+        if settings.samples_root && n_columns > settings.n_trees {
             forest.set_root_chance(0.5);
         }
-        let (growth, samples_root) =
-            (settings.growth, settings.samples_root.then_some(settings.trees.alpha));
-        Ok(Self { forest, growth, sparsity, samples_root, n_rounds, n_sweeps: 0 })
+        let growth = settings.growth;
+        let samples_root =
+            settings.samples_root.then_some((settings.trees.alpha, SWEEPS_TO_EXPLORE));
+        Ok(Self {
+            forest,
+            growth,
+            sparsity,
+            samples_root,
+            n_rounds,
+            sweeps_per_share_draw,
+            n_sweeps: 0,
+        })
     }
 
     pub fn update(
@@ -58,24 +78,43 @@ impl Trees {
         state: &mut State,
         control: &Control,
     ) -> Result<()> {
-        match self.samples_root {
-            Some(fixed) if state.growing => self.forest.set_root_chance(fixed),
-            Some(_) if (self.n_sweeps + 1).is_multiple_of(SWEEPS_PER_ROOT_DRAW) => {
-                self.forest.draw_root_chance(&mut state.rng)
-            }
-            _ => {}
-        }
         match state.growing {
-            true => self.forest.regrow(leaf, self.growth, &mut state.rng, control)?,
+            true => self.regrow(leaf, state, control)?,
             false => self.forest.sweep(leaf, self.n_rounds, &mut state.rng, control)?,
         }
         self.n_sweeps += 1;
-        if let Some((sparsity, delay)) = &mut self.sparsity
-            && self.n_sweeps > *delay
-        {
-            sparsity.update(&mut self.forest, &mut state.rng);
-        }
+        self.update_prior(state);
         Ok(())
+    }
+
+    fn regrow(&mut self, leaf: &mut impl Leaf, state: &mut State, control: &Control) -> Result<()> {
+        if let Some((fixed, _)) = self.samples_root {
+            self.forest.set_root_chance(fixed);
+        }
+        self.forest.regrow(leaf, self.growth, &mut state.rng, control)
+    }
+
+    fn update_prior(&mut self, state: &mut State) {
+        let is_past = |delay: usize| self.n_sweeps > delay;
+        let draws_root = !state.growing
+            && self.is_due_for_prior()
+            && self.samples_root.is_some_and(|(_, delay)| is_past(delay));
+        let is_due = state.growing || self.n_sweeps.is_multiple_of(self.sweeps_per_share_draw);
+        let sparsity = self.sparsity.as_mut().filter(|(_, delay)| is_due && is_past(*delay));
+        if !draws_root && sparsity.is_none() {
+            return;
+        }
+        let tally = self.forest.tally(&mut state.rng);
+        if draws_root {
+            self.forest.draw_root_chance(&tally, &mut state.rng);
+        }
+        if let Some((sparsity, _)) = sparsity {
+            sparsity.update(&mut self.forest, &tally, &mut state.rng);
+        }
+    }
+
+    pub fn is_due_for_prior(&self) -> bool {
+        self.n_sweeps.is_multiple_of(SWEEPS_PER_PRIOR_DRAW)
     }
 
     pub fn is_due_for_rebuild(&self) -> bool {
@@ -102,10 +141,11 @@ impl Trees {
             self.forest.set_shares(shares)?;
             (sparsity.concentration, *delay) = (concentration, 0);
         }
-        if self.samples_root.is_some()
+        if let Some((_, delay)) = &mut self.samples_root
             && let Some(&[chance]) = draw.get("root_chance", 1)?
         {
             self.forest.set_root_chance(chance);
+            *delay = 0;
         }
         draw.forest.as_ref().map_or(Ok(()), |stored| self.forest.restore(&stored.ensemble))
     }

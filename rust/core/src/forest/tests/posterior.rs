@@ -107,7 +107,8 @@ fn a_flat_likelihood_gives_the_dirichlet_prior() {
     let cells = (0..3).flat_map(|third| [((third, false), 1.0), ((third, true), 1.0)]);
     assert_frequencies(cells, 4000, || {
         forest.sweep(&mut leaf, 1, rng, &Control::new(1)).unwrap();
-        sparsity.update(&mut forest, rng);
+        let tally = forest.tally(rng);
+        sparsity.update(&mut forest, &tally, rng);
         let uniform = (sparsity.concentration / (sparsity.concentration + 2.0)).sqrt();
         ((3.0 * uniform).min(2.0) as u32, forest.shares()[0] > 0.5)
     });
@@ -121,7 +122,8 @@ fn a_flat_likelihood_gives_a_uniform_chance_of_splitting() {
     let mut leaf = constant_leaf(Axis { precision: 0.0, ..AXIS });
     assert_frequencies((0..6).map(|sixth| (sixth, 1.0)), 4000, || {
         forest.sweep(&mut leaf, 1, rng, &Control::new(1)).unwrap();
-        forest.draw_root_chance(rng);
+        let tally = forest.tally(rng);
+        forest.draw_root_chance(&tally, rng);
         (6.0 * forest.root_chance() / prior::SUREST) as u32
     });
 }
