@@ -179,6 +179,12 @@ def test_a_failed_fit_leaves_the_last_one(cases):
     np.testing.assert_array_equal(model.predict(rows), cases["plain"].model.predict(rows))
 
 
+def test_the_columns_shares_count_towards_memory(quick):
+    model = quick(sparse=True, n_trees=1, n_chains=1, n_draws=2_000_000)
+    with pytest.raises(MemoryError, match="GB"):
+        model.fit(np.eye(5, 100_000), np.arange(5))
+
+
 def test_a_fit_too_large_for_memory_is_refused(quick):
     with pytest.raises(MemoryError, match="GB"):
         quick(n_trees=10**6, n_draws=10**8).fit(X, Y)

@@ -195,10 +195,11 @@ def test_by_default_many_columns_are_sparse_unless_weighted_or_causal(quick, rng
     traces = [
         quick().fit(X, y).traces_["mean"],
         quick().fit(X[:, :10], y).traces_["mean"],
+        quick().fit(np.tile(X, 91), y).traces_["mean"],
         quick(variable_weights={"x0": 2}).fit(X, y).traces_["mean"],
         causal.fit(X, y, X[:, 5] > 0.5, propensity=X[:, 6]).traces_["prognostic"],
     ]
-    assert ["split_shares" in trace.values for trace in traces] == [True, False, False, False]
+    assert ["split_shares" in trace.values for trace in traces] == [True] + [False] * 4
 
 
 @pytest.mark.parametrize("changes", [{}, {"sparse": True}, {"method": "grow", "n_warmup": 2}])

@@ -14,8 +14,9 @@ from covary._input import Schema, read_vector
 from covary._run import RandomState
 from covary.sampler import CovariancePrior, MeanForest, Trees
 
-# Among so few columns, learning which of them matter gains little.
-_FEW_COLUMNS = 10
+# Among fewer columns, learning which of them matter gains little. Among more, a default chain would
+# settle on some before it had tried them all.
+_SPARSE_WIDTHS = range(11, 1001)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -44,7 +45,7 @@ class Settings:
         variable_weights: The relative chance of a split on each column: a vector, or a mapping
             from names in which an absent column has 1.
         sparse: Learn those chances under a Dirichlet prior, for data where few columns matter.
-            By default they are learned among more than ten columns, unless they are given.
+            By default they are learned among 11 to 1,000 columns, unless they are given.
         n_jobs: The threads; -1 is every core. The draws do not depend on it.
         random_state: The seed.
         progress: Show a progress bar once a fit has run for two seconds.
@@ -84,7 +85,7 @@ class Settings:
 
     def _is_sparse(self, n_columns: int) -> bool:
         if self.sparse is None:
-            return n_columns > _FEW_COLUMNS and self.variable_weights is None
+            return n_columns in _SPARSE_WIDTHS and self.variable_weights is None
         return _checks.flag("sparse", self.sparse)
 
     def _leaf_scale(self) -> float | None:

@@ -16,6 +16,7 @@ from covary.sampler.parts import (
     MultinomialForests,
     Part,
     RandomEffects,
+    Trees,
     VarianceForest,
     covariance,
 )
@@ -58,28 +59,29 @@ def _check_parts(parts: Iterable[Part]) -> None:
         raise ValueError("parts may hold only one VarianceForest")
 
 
-def _forest_sizes(parts: Iterable[Part]) -> Iterator[tuple[int, int]]:
+def _forests(parts: Iterable[Part]) -> Iterator[tuple[Trees, int]]:
     """The trees of each forest, and the values in each of its leaves."""
     for part in parts:
         if isinstance(part, CodedForests):
-            yield from _forest_sizes(part.forests)
+            yield from _forests(part.forests)
         elif isinstance(part, MeanForest):
             n_basis = 1 if part.basis is None else part.basis.shape[1]
-            yield part.trees.n_trees, n_basis * len(part.leaf_cov)
+            yield part.trees, n_basis * len(part.leaf_cov)
         elif isinstance(part, MultinomialForests):
-            yield part.trees.n_trees * len(part.intercepts), 1
+            yield from [(part.trees, 1)] * len(part.intercepts)
         elif trees := getattr(part, "trees", None):
-            yield trees.n_trees, 1
+            yield trees, 1
 
 
 def _check_memory(data: Data, parts: Sequence[Part], chains: Chains) -> None:
     """Estimates a tree at three leaves, and the draws twice over, for when chains are joined."""
-    sizes = list(_forest_sizes(parts))
-    per_draw = sum(n_trees * (64 + 24 * dim) for n_trees, dim in sizes)
+    forests = list(_forests(parts))
+    per_draw = sum(trees.n_trees * (64 + 24 * dim) for trees, dim in forests)
+    per_draw += sum(8 * data.X.shape[1] for trees, _ in forests if trees.sparse_after is not None)
     per_draw += sum(
         8 * (p.n_groups or 0) * len(p.cov) for p in parts if isinstance(p, RandomEffects)
     )
-    per_row = sum(n_trees * 3 / 8 + 24 * dim for n_trees, dim in sizes)
+    per_row = sum(trees.n_trees * 3 / 8 + 24 * dim for trees, dim in forests)
     running = min(chains.n_chains, n_threads(chains.n_jobs)) * len(data.X) * per_row
     kept = 2 * chains.n_chains * chains.n_draws * per_draw
     _checks.fits_in_memory("so many trees, rows and draws", running + kept, itemsize=1)
