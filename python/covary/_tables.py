@@ -12,6 +12,7 @@ try:
     _from_blocks = importlib.import_module("pandas.api.internals").create_dataframe_from_blocks
 except ModuleNotFoundError:  # Before pandas 3.
     _from_blocks = None
+_LABELS_ARE_READ_ONLY = int(pd.__version__.split(".")[0]) >= 3
 
 
 @functools.lru_cache(64)
@@ -21,7 +22,12 @@ def _labels(names: tuple[str, ...]) -> pd.Index:
 
 def labels(names: Sequence[str]) -> pd.Index:
     """An index of names that recur."""
-    return _labels(tuple(names)).view()
+    return fresh(_labels(tuple(names)))
+
+
+def fresh(cached: pd.Index) -> pd.Index:
+    """A cached index for a result. Before pandas 3, users can write to ``columns.values``."""
+    return cached.view() if _LABELS_ARE_READ_ONLY else cached.copy(deep=True)
 
 
 def of(columns: Mapping[str, np.ndarray], index: pd.Index) -> pd.DataFrame:

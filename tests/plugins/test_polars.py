@@ -1,3 +1,5 @@
+import pickle
+
 import covary
 import covary.plugins.polars
 import numpy as np
@@ -93,6 +95,13 @@ TWINS = {
         engine="streaming"
     ),
     "derived keys": lambda pairs, ranks: pairs.select(ranks.over("g", pl.col("g") > 9)).collect(),
+    "alias": lambda pairs, ranks: pairs.select(ranks.alias("r").over("g")).collect(),
+    "operators": lambda pairs, ranks: pairs.select(
+        (3 + 0 * ranks - ranks).cast(pl.Int64).over(iter(["g"]))
+    ).collect(),
+    "pickled": lambda pairs, ranks: pairs.select(
+        pickle.loads(pickle.dumps(ranks + 0)).over("g")
+    ).collect(),
     "within a sum": lambda pairs, ranks: pairs.collect().select((ranks + 0).over("g")),
     "agg": lambda pairs, ranks: pairs.group_by("g").agg(ranks).sort("g").collect()["x"].explode(),
     "agg, eager": lambda pairs, ranks: (
@@ -102,6 +111,7 @@ TWINS = {
 
 
 @one_call
+@pytest.mark.filterwarnings("error:these random ranks")
 @pytest.mark.parametrize("query", TWINS.values(), ids=TWINS)
 @pytest.mark.parametrize("x", [pl.col("x"), pl.col("x").cum_max()], ids=["plain", "derived"])
 def test_a_seed_repeats_and_still_shuffles_twins_apart(query, x):
@@ -122,6 +132,28 @@ def test_random_ranks_without_ties_equal_polars_own(frame, query, y):
     frame = frame.with_columns(pl.col("y").fill_null(np.pi) + pl.row_index() / 1e3, z=-pl.col("y"))
     ranks = y.covary.rank("random", random_state=0)
     assert_frame_equal(query(frame, ranks), query(frame, y.rank()))
+
+
+@one_call
+def test_a_few_long_twins_are_shuffled_apart_after_another_step():
+    twins = pl.LazyFrame({"x": 1, "g": np.arange(40_000) // 10_000})
+    ranks = pl.col("x").covary.rank("random", random_state=0).alias("r").over("g")
+    assert len(np.unique(twins.select(ranks).collect().to_numpy().reshape(4, -1), axis=0)) == 4
+
+
+@one_call
+def test_hidden_keys_either_repeat_or_warn(recwarn):
+    pairs = pl.LazyFrame({"x": 1, "g": np.arange(40_000) // 2})
+    ranks = pl.coalesce(pl.col("x").covary.rank("random", random_state=0)).over("g")
+    first, again = (pairs.select(ranks).collect(engine="streaming") for _ in range(2))
+    assert first.equals(again) or any("by=" in str(warning.message) for warning in recwarn)
+
+
+def test_a_comparison_is_named_after_its_left_side(frame):
+    ranks, h = pl.col("x").covary.rank("random"), pl.col("h")
+    assert isinstance(ranks, pl.Expr)
+    assert frame.select(h < ranks).columns == frame.select(h == ranks).columns == ["h"]
+    assert frame.select(ranks > h).columns == ["x"]
 
 
 def test_a_seed_does_not_depend_on_other_categories(frame):

@@ -8,6 +8,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from covary import _tables
 from covary._input.columns import as_array
 from covary._input.schema import learn_column
 from covary._input.tables import Table, open_table
@@ -35,7 +36,7 @@ class Ordinal:
     def names(self) -> pd.Index:
         if self.labels is not None:
             return self.labels
-        return _default_labels(self.values.shape[1]).view()
+        return _tables.fresh(_default_labels(self.values.shape[1]))
 
 
 @functools.lru_cache(8)

@@ -19,7 +19,14 @@ from covary._input.columns import (
     to_numbers,
 )
 from covary._input.doubts import warn_if_respelt
-from covary._input.tables import Table, by_column, is_float_matrix, open_table, surely_finite
+from covary._input.tables import (
+    Table,
+    by_column,
+    contiguous,
+    is_float_matrix,
+    open_table,
+    surely_finite,
+)
 from covary._saving import expect
 
 
@@ -74,8 +81,7 @@ class Schema:
 
     def encode_in_place(self, data: Any, name: str = "X", owner: str = "the model") -> np.ndarray:
         """As `encode`, but a matrix in C order stays so, which saves a copy."""
-        values = self.refuse_infinite(self.encode_unchecked(data, name, owner), name)
-        return values if (flags := values.flags).forc and flags.aligned else by_column(values)
+        return contiguous(self.refuse_infinite(self.encode_unchecked(data, name, owner), name))
 
     def refuse_infinite(self, values: np.ndarray, name: str) -> np.ndarray:
         """Coded values, read-only, once none is infinite."""

@@ -103,7 +103,7 @@ class _Pandas(Table):
     def __init__(self, frame: pd.DataFrame, named: bool) -> None:
         self._frame, self.named, self.n_rows = frame, named, len(frame)
         self.labels = frame.columns.tolist()
-        self.is_plain = list(map(_is_plain, _dtypes(frame)))
+        self.is_plain = list(map(_is_plain, frame.dtypes.tolist()))
 
     def column(self, place: int) -> pd.Series:
         label = self.labels[place]
@@ -200,6 +200,11 @@ def by_column(values: np.ndarray) -> np.ndarray:
     return result
 
 
+def contiguous(values: np.ndarray) -> np.ndarray:
+    """A matrix in either of the orders that the kernel reads."""
+    return values if (flags := values.flags).forc and flags.aligned else by_column(values)
+
+
 def _copy_in_tiles(values: np.ndarray) -> np.ndarray:
     """Wide rows go through a buffer of odd width, or they could all share one set of the cache."""
     result, width = np.empty(values.shape, order="F"), min(values.shape[1], _TILE_COLUMNS)
@@ -212,12 +217,6 @@ def _copy_in_tiles(values: np.ndarray) -> np.ndarray:
                 tile = staged
             result[cells] = tile
     return result
-
-
-def _dtypes(frame: pd.DataFrame) -> list[Any]:
-    # `dtypes` wraps these in a Series, which takes longer than reading a small frame.
-    bare = getattr(getattr(frame, "_mgr", None), "get_dtypes", None)
-    return (frame.dtypes if bare is None else bare()).tolist()
 
 
 def _is_plain(dtype: Any) -> bool:

@@ -9,8 +9,9 @@ from covary import _checks
 from covary._core import rank as kernel
 from covary._input import Schema, as_frame, read_table_in_place
 from covary._input.columns import is_vector
+from covary._input.tables import contiguous
 from covary._run import Job, n_threads
-from covary.measures.scaling import UNSCALED, contiguous, ranges, scaling
+from covary.measures.scaling import UNSCALED, ranges, scaling
 
 
 def nearest_rows(

@@ -4,6 +4,7 @@ import numpy as np
 
 from covary import _checks
 from covary._core import rank as kernel
+from covary._input.tables import contiguous
 
 SCALES = ("minmax", "standard", None)
 # Each column counts as ``(value * shrink - centre) / spread``. These three leave it as it is.
@@ -16,11 +17,6 @@ def ranges(values: np.ndarray) -> np.ndarray:
     That is the power of two which brings the column near 1, where its squares are safe.
     """
     return kernel.ranges(contiguous(values)).T
-
-
-def contiguous(values: np.ndarray) -> np.ndarray:
-    """A matrix in either order that the kernel reads."""
-    return values if values.flags.forc and values.flags.aligned else values.copy("F")
 
 
 def scaling(values: np.ndarray, scale: str | None, extent: np.ndarray) -> np.ndarray:

@@ -1,10 +1,11 @@
 """The ``.covary`` namespace of polars' expressions."""
 
+import functools
 import inspect
 import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from covary._input.tables import surely_finite
 from covary._run import Job, RandomState, seed_from
 from covary.measures.chatterjee import xi_or_nan
 from covary.measures.ranks import POBS_TIES, RANK_TIES
+from covary.plugins._keyed import column_names, keyed
 
 Key = str | pl.Expr | list[str | pl.Expr]
 
@@ -34,8 +36,7 @@ class ExprNamespace:
     """``pl.col("a").covary``. Null and NaN are both missing, and give null.
 
     A seed is fixed when the expression is made, so running a query twice gives one result. Random
-    ties in groups of the very same values need a ``random_state`` for that, and in a lazy query
-    ``by``, or ``over`` as the next step.
+    ties in groups of the very same values need a ``random_state`` for that.
     """
 
     def __init__(self, expr: pl.Expr) -> None:
@@ -73,7 +74,8 @@ class ExprNamespace:
         ranker = _Ranker(ties, unit, seed, repeats=random_state is not None)
         if by is not None:
             return ranker.by(self._expr, by if isinstance(by, str | pl.Expr) else pl.struct(by))
-        return _Shuffled(ranker, self._expr) if ties == "random" else ranker.within(self._expr)
+        build = functools.partial(ranker.within, self._expr)
+        return keyed(build) if ties == "random" else build()
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ class _Ranker:
     unit: bool
     seed: int
     repeats: bool
+    # For the numbers of values and of groups in each batch without keys: whether it had twins.
+    _batches: dict[tuple[int, int], bool] = field(default_factory=dict, compare=False)
 
     def by(self, values: pl.Expr, key: str | pl.Expr) -> pl.Expr:
         return pl.map_batches([values, key], self._columns, pl.Float64)
@@ -136,6 +140,8 @@ class _Ranker:
         """
         hashes = pl.Series(np.zeros(len(sizes), np.uint64)) if keys is None else keys.list.first()
         salts, twins = hashes.to_numpy().copy(), _twins(values, sizes, hashes)
+        if keys is None and self.repeats and len(sizes) > 1:
+            self._warn_if_dealt((len(values), len(sizes)), bool(twins.any()))
         if twins.any():
             starts = rows.list.first().to_numpy()[twins]
             seed = zlib.crc32(np.sort(starts).tobytes()) if self.repeats else None
@@ -143,34 +149,15 @@ class _Ranker:
             salts[np.flatnonzero(twins)[starts.argsort(kind="stable")]] ^= drawn
         return salts
 
-
-class _Shuffled(pl.Expr):
-    """Random ranks, which take note of the keys that they are given in ``over``.
-
-    A lazy ``over`` deals its groups into batches at random, so only its key can name a group.
-    """
-
-    def __init__(self, ranker: _Ranker, values: pl.Expr) -> None:
-        vars(self).update(vars(ranker.within(values)))
-        self._ranker, self._values = ranker, values
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Shuffled, (self._ranker, self._values)
-
-    def over(self, partition_by: Any = None, *more: Any, **options: Any) -> pl.Expr:
-        keys = [
-            *(partition_by if isinstance(partition_by, list | tuple) else [partition_by]),
-            *more,
-        ]
-        names = dict.fromkeys(name for key in keys for name in _column_names(key))
-        return self._ranker.within(self._values, list(names)).over(partition_by, *more, **options)
-
-
-def _column_names(expr: Any) -> list[str]:
-    """The columns that an expression reads, unless it has several outputs."""
-    expr = pl.col(expr) if isinstance(expr, str) else expr
-    is_one = isinstance(expr, pl.Expr) and not expr.meta.has_multiple_outputs()
-    return expr.meta.root_names() if is_one else []
+    def _warn_if_dealt(self, batch: tuple[int, int], has_twins: bool) -> None:
+        """First rows count within a batch, so they tell twins apart only if there is one batch."""
+        self._batches[batch] = has_twins or self._batches.get(batch, False)
+        if len(self._batches) > 1 and True in self._batches.values():
+            _checks.warn(
+                "these random ranks saw their groups in several batches, without the keys. If they "
+                "are inside a function under a lazy over, groups that hold the same values may "
+                "share a shuffle, and random_state does not repeat it: give the groups as by="
+            )
 
 
 def _row_numbers(values: pl.Expr) -> pl.Expr:
@@ -179,7 +166,7 @@ def _row_numbers(values: pl.Expr) -> pl.Expr:
     def numbered(columns: Sequence[pl.Series], **_: Any) -> pl.Series:
         return pl.Series(np.arange(float(len(columns[0]))))
 
-    column = pl.col(names[0]) if (names := _column_names(values)) else values
+    column = pl.col(names[0]) if (names := column_names(values)) else values
     return pl.map_batches([column], numbered, pl.Float64, is_elementwise=True)
 
 

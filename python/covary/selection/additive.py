@@ -75,6 +75,11 @@ class AdditiveSummary(LinearSummary):
             for term, kind, span in zip(design.terms, self._kinds, design.spans, strict=True)
         }
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The curves, in place of the far larger projection that they come from."""
+        state = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return state | {"curves": self.curves}
+
     def plot(self, ax: Any = None, variables: Variables = None) -> Any:
         """One panel for each curve, by default the twelve that vary most. Returns the figure.
 

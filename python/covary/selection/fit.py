@@ -8,7 +8,7 @@ import numpy as np
 
 from covary import _checks
 from covary._input import Schema, as_frame, read_numbers, read_table_in_place, warn_if_reordered
-from covary._input.tables import by_column
+from covary._input.tables import contiguous
 
 Variables = Sequence[str | int] | str | None
 
@@ -81,9 +81,7 @@ def read_inputs(X: Any, fit: Any, variables: Variables) -> tuple[Schema, np.ndar
         raise TypeError("the predictors X come first, and the model second")
     warn_if_reordered(X=X, fit=fit)
     schema, values = read_table_in_place(X if variables is None else _chosen(X, variables))
-    if not (values.flags.forc and values.flags.aligned):
-        values = by_column(values)
-    return schema, values, _read_fit(X, fit, len(values))
+    return schema, contiguous(values), _read_fit(X, fit, len(values))
 
 
 def _chosen(X: Any, variables: Sequence[str | int] | str) -> Any:

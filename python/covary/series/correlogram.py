@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from covary import _checks, _plot
+from covary import _checks, _plot, _tables
 from covary._core import series as kernel
 from covary._posterior import tails
 from covary._result import TableResult
@@ -16,7 +16,6 @@ from covary.series.timeline import read_series
 
 _MOST_LAGS = 10_000
 _MOST_DIRECT_LAGS = 200
-_COLUMNS = pd.Index(["acf", "pacf"])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -82,7 +81,8 @@ def of_standardised(
         max_lag = min(int(10 * math.log10(len(standard))), most)
     acf = autocorrelations(standard, _checks.integer("max_lag", max_lag, 1, most))
     both = np.column_stack([acf[1:], kernel.partials(acf.tolist())])
-    table = pd.DataFrame(both, pd.RangeIndex(1, len(acf), name="lag"), _COLUMNS.view(), copy=False)
+    lags = pd.RangeIndex(1, len(acf), name="lag")
+    table = pd.DataFrame(both, lags, _tables.labels(("acf", "pacf")), copy=False)
     count = int(np.count_nonzero(~np.isnan(standard)))
     return Correlogram(table, float(ndtri(tails(level)[1])) / math.sqrt(count), count), acf[1:]
 

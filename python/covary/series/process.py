@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from covary import _checks, _plot
+from covary import _checks, _plot, _tables
 from covary._core import series as kernel
 from covary._input import read_vector
 from covary._posterior import tails
@@ -19,7 +19,7 @@ from covary._run import Job, RandomState, seed_from
 from covary.series.timeline import following, name_of, plottable, read_series
 
 MOST_ORDER = 100
-_FORECAST_COLUMNS = pd.Index(["mean", "se", "lower", "upper"])
+_FORECAST_COLUMNS = ("mean", "se", "lower", "upper")
 _JOB = Job()
 
 # A series' values, times and name.
@@ -168,14 +168,14 @@ class Forecast(TableResult):
 
     @classmethod
     def of(cls, past: Past, rows: np.ndarray, level: float) -> "Forecast":
-        times = following(past[1], len(rows))
-        return cls(pd.DataFrame(rows, times, _FORECAST_COLUMNS.view(), copy=False), past, level)
+        times, columns = following(past[1], len(rows)), _tables.labels(_FORECAST_COLUMNS)
+        return cls(pd.DataFrame(rows, times, columns, copy=False), past, level)
 
     @functools.cached_property
     def history(self) -> pd.Series:
         """The series so far."""
         values, times, name = self._past
-        return pd.Series(values, times, name=name)
+        return pd.Series(values, times.view(), name=name, copy=True)
 
     def _heading(self) -> str:
         return f"Forecast with {100 * self.level:g}% intervals"

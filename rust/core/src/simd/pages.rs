@@ -30,21 +30,25 @@ fn advised(buffer: *mut u8, size: usize) -> *mut u8 {
 unsafe impl GlobalAlloc for HugePages {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller gives a layout whose size is not zero.
         advised(unsafe { System.alloc(layout) }, layout.size())
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as in `alloc`.
         advised(unsafe { System.alloc_zeroed(layout) }, layout.size())
     }
 
     #[inline]
     unsafe fn realloc(&self, buffer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: `System` made the buffer with this layout, and the caller vouches for the size.
         advised(unsafe { System.realloc(buffer, layout, size) }, size)
     }
 
     #[inline]
     unsafe fn dealloc(&self, buffer: *mut u8, layout: Layout) {
+        // SAFETY: `System` made the buffer with this layout.
         unsafe { System.dealloc(buffer, layout) }
     }
 }
