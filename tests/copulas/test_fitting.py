@@ -1,5 +1,6 @@
 """Estimates, their standard errors, the choice of a family, and the test of fit."""
 
+import itertools
 from functools import partial
 
 import covary
@@ -300,3 +301,30 @@ def test_censored_standard_errors_are_not_rounding_error_at_a_nearly_singular_ma
     fit, reordered = (covary.fit_copula(table) for table in (x, x[:, [1, 0, 2, 3]]))
     assert np.linalg.eigvalsh(fit.copula.correlation)[0] < 1e-5
     assert fit.std_error.iloc[0] == pytest.approx(reordered.std_error.iloc[0], rel=1e-3)
+
+
+@pytest.mark.parametrize("df", [None, 4])
+@pytest.mark.parametrize("n", [3, 4, 5])
+def test_a_correlation_is_the_higher_of_two_peaks(n, df):
+    """With so few rows, zero is often a valley, and the search may start right on it."""
+    family, grid = "t" if df else "gaussian", np.linspace(-0.98, 0.98, 50)
+    members = [covary.StudentCopula(r, df=df) if df else covary.GaussianCopula(r) for r in grid]
+    for order in list(itertools.permutations(range(n)))[1:-1]:
+        u = covary.pobs(np.column_stack([range(n), order]))
+        best = max(member.logpdf(u).sum() for member in members)
+        assert fit_copula(u, family, df=df, std_errors=None).loglik >= best - 1e-12
+
+
+def test_no_fit_is_less_likely_than_independence():
+    rng = np.random.default_rng(0)
+    tables = [covary.pobs(rng.random((6, 2))) for _ in range(200)]
+    tables += [
+        np.transpose(
+            [
+                [0.0506, 0.0367, 0.6701, 0.3942, 0.3801, 0.1883, 0.7441, 0.5909, 0.3513, 0.0755],
+                [0.9726, 0.9763, 0.6955, 0.7167, 0.6181, 0.8828, 0.4651, 0.5547, 0.8012, 0.9376],
+            ]
+        )
+    ]
+    for u, family in itertools.product(tables, ["clayton", "amh", "frank"]):
+        assert fit_copula(u, family, method="ml", std_errors=None).loglik > -1e-9

@@ -134,8 +134,8 @@ def test_the_prepared_kernel_follows_the_attributes_and_stays_behind(twin):
     before = pickle.dumps(gumbel)
     assert twin(student).pdf(u) == student.pdf(u) == twin(student).pdf(u)
     assert gumbel.pdf(u) == twin(gumbel).pdf(u) and pickle.dumps(gumbel) == before
-    with pytest.raises(ValueError, match="read-only"):
-        student.coefficients[0] = 0.1
+    student.coefficients[0] = 0.2
+    assert student.pdf(u) == covary.StudentCopula(0.2, df=3).pdf(u)
     student.df, student.coefficients, gumbel.theta = 5.0, np.array([0.1]), 3.0
     assert student.pdf(u) == covary.StudentCopula(0.1, df=5).pdf(u)
     assert gumbel.pdf(u) == covary.GumbelCopula(3).pdf(u)

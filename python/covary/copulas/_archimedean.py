@@ -30,8 +30,8 @@ class ArchimedeanCopula(CompiledCopula):
     theta: float
     _kind: type[Generator]
     _independent, _highest = 0.0, STRONGEST
-    # At moderate dependence, theta is about this times tau / (1 - |tau|) from independence.
-    _pace = 2.0
+    # At moderate dependence, theta is roughly this times tau / (1 - |tau|) from independence.
+    _pace = 1.5
 
     def __init__(self, theta: float, dim: int = 2, *, names: Sequence[str] | None = None) -> None:
         super().__init__(dim, names)

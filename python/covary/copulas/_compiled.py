@@ -12,7 +12,10 @@ Prepared = kernel.Generator | kernel.Elliptical
 
 
 class CompiledCopula(Copula):
-    """Keeps the kernel's object in a slot, which no file, pickle or copy takes with it."""
+    """Keeps the kernel's object in a slot, which no file, pickle or copy takes with it.
+
+    It is made again once an attribute is assigned, or its array of parameters is edited.
+    """
 
     __slots__ = ("_prepared",)
 
@@ -27,7 +30,7 @@ class CompiledCopula(Copula):
         object.__setattr__(self, "_prepared", None)
 
     def _compiled(self) -> Prepared:
-        if (prepared := getattr(self, "_prepared", None)) is None:
+        if (prepared := getattr(self, "_prepared", None)) is None or not prepared.is_current():
             object.__setattr__(self, "_prepared", prepared := self._prepare())
         return prepared
 

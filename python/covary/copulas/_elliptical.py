@@ -119,9 +119,7 @@ class EllipticalCopula(CompiledCopula):
         return self._changed(coefficients=values.copy())
 
     def _prepare(self) -> kernel.Elliptical:
-        # A change in place would leave the kernel with the old matrix.
-        self.coefficients.flags.writeable = False
-        return kernel.Elliptical(self._law.compiled, self._factor)
+        return kernel.Elliptical(self._law.compiled, self._factor, self.coefficients)
 
     def _evaluate(self, name: str, rows: np.ndarray, n_known: int = 1) -> np.ndarray:
         if name == "cdf" and self.dim > 2:
@@ -170,7 +168,7 @@ class GaussianCopula(EllipticalCopula):
         return Normal()
 
     def _sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
-        return kernel.normal_cdf(vectors(self._law, rng, n, np.zeros(self.dim), self._factor).T).T
+        return kernel.normal_cdf(vectors(self._law, rng, n, np.zeros(self.dim), self._factor))
 
 
 class StudentCopula(EllipticalCopula):

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -39,19 +39,37 @@ class CopulaFit(TableResult):
 
     copula: Copula
     method: str
-    coef: pd.Series = field(init=False)
+    coef: pd.Series
     cov: pd.DataFrame | None
     loglik: float
     n_rows: int
 
+    @classmethod
+    def _all_free(
+        cls, copula: Copula, method: str, cov: pd.DataFrame | None, loglik: float, n_rows: int
+    ) -> Self:
+        """A fit whose ``coef`` is every parameter, and becomes a series when it is first read:
+        pandas takes about as long over one as a small fit takes in all."""
+        fit, estimates = object.__new__(cls), copula._values.copy()
+        vars(fit).update(
+            copula=copula,
+            method=method,
+            cov=cov,
+            loglik=loglik,
+            n_rows=n_rows,
+            _estimates=estimates,
+        )
+        return fit
+
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> pd.Series:
-            """``coef`` is every parameter unless it was set, and is made when it is first read:
-            pandas takes about as long over a series as a small fit takes in all."""
             if name != "coef":
                 return object.__getattribute__(self, name)
-            return vars(self).setdefault("coef", self.copula.parameters)
+            return vars(self).setdefault("coef", self.copula._with(self._estimates).parameters)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def _check_saved(self) -> None:
         _checks.integer("n_rows", self.n_rows, 1, 2**62)
@@ -85,8 +103,7 @@ class CopulaFit(TableResult):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the fit to a file that ``covary.load`` reads."""
-        vars(self)["coef"] = self.coef
-        _saving.save(self, path)
+        _saving.save(replace(self), path)  # The copy has the fields, and nothing else.
 
     def _heading(self) -> str:
         return (
@@ -150,10 +167,9 @@ def assess(
     """An estimate with its standard errors, and with its likelihood if that is not yet known."""
     cov = _covariance(u, family, copula, method, std_errors == "robust") if std_errors else None
     loglik = _loglik(u, copula, method) if loglik is None else loglik
-    fit = CopulaFit(copula, method, cov, loglik, len(u))
-    if family.df is not None:
-        vars(fit)["coef"] = _free(family, copula)
-    return fit
+    if family.df is None:
+        return CopulaFit._all_free(copula, method, cov, loglik, len(u))
+    return CopulaFit(copula, method, _free(family, copula), cov, loglik, len(u))
 
 
 def _free(family: Family, copula: Copula) -> pd.Series:
@@ -251,9 +267,8 @@ def select_copula(
     method, fits, refusals = method_for(u, "auto"), [], []
     for family in candidates:
         try:
-            fits.append(
-                (family, assess(u, family, *family._estimate(u, method, names), method, None))
-            )
+            estimate = family._estimate(u, method, names)
+            fits.append((family, assess(u, family, *estimate, method, None)))
         except ValueError as error:
             refusals.append(f"the family {family.name!r} cannot be fitted: {error}")
     if not fits:
@@ -261,10 +276,8 @@ def select_copula(
     for refusal in refusals:
         _checks.warn(refusal)
     fits.sort(key=lambda pair: (not _is_regular(pair[1]), getattr(pair[1], criterion)))
-    fits[0] = (
-        fits[0][0],
-        assess(u, fits[0][0], fits[0][1].copula, fits[0][1].loglik, method, "robust"),
-    )
+    family, best = fits[0]
+    fits[0] = family, assess(u, family, best.copula, best.loglik, method, "robust")
     return CopulaSelection({_name(family, fit): fit for family, fit in fits}, criterion)
 
 

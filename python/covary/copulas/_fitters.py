@@ -87,14 +87,17 @@ class ArchimedeanFitter(Fitter):
 
     def maximise(self, u: np.ndarray) -> tuple[Copula, float]:
         family, guess = self.family, self._guess(u)
-        kind, theta, high = family._kind.__name__, family._independent, family._highest
-        if guess > theta:
-            theta, level = kernel.likeliest_theta(kind, u, guess, theta, high)
-        if theta == family._independent:
+        kind, independent, high = family._kind.__name__, family._independent, family._highest
+        theta, level = independent, 0.0
+        if guess > independent:
+            theta, level = kernel.likeliest_theta(kind, u, guess, independent, high)
+        if theta == independent or level < 0:
             # Where the support ends, the likelihood can have a second peak.
             low = family._lowest_for(u)
             peaks = (kernel.likeliest_theta(kind, u, guess, low, end) for end in (high, low))
             theta, level = max(peaks, key=lambda peak: peak[1])
+            if level < 0:  # Independence itself does better than both.
+                theta, level = kernel.likeliest_theta(kind, u, independent, low, high)
         return family._of(dim=u.shape[1], names=None, theta=theta), level
 
     def maximise_pairs(self, u: np.ndarray, pairs: list[Batch]) -> Copula:

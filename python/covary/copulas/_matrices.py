@@ -108,10 +108,13 @@ def multivariate_normal(
         exact: Whether the draws' own mean and covariance are to be exactly these.
         random_state: A seed or a numpy generator.
     """
-    centre, root, names = _location_and_root(mean, cov, "cov")
-    n, rng = _checked_count(n, len(root)), _points.generator(random_state)
+    centre, matrix, names = _location_and_spread(mean, cov, "cov")
+    n, rng = _checked_count(n, len(matrix)), _points.generator(random_state)
     if not _checks.flag("exact", exact):
-        return _points.labelled(vectors(Normal(), rng, n, centre, root), names)
+        return _points.labelled(
+            vectors(Normal(), rng, n, centre, _lower_root(matrix, "cov")), names
+        )
+    root = _root(matrix, "cov")
     if n <= len(root):
         raise ValueError(f"exact=True needs n above the {len(root)} variables, not {n}")
     draws = rng.standard_normal((n, len(root)))
@@ -126,7 +129,8 @@ def multivariate_t(
 
     The other arguments and the result are those of `multivariate_normal`.
     """
-    centre, root, names = _location_and_root(mean, scale, "scale")
+    centre, matrix, names = _location_and_spread(mean, scale, "scale")
+    root = _lower_root(matrix, "scale")
     law, rng = Student(_checks.number("df", df, 0)), _points.generator(random_state)
     return _points.labelled(vectors(law, rng, _checked_count(n, len(root)), centre, root), names)
 
@@ -137,7 +141,7 @@ def _checked_count(n: int, dim: int) -> int:
     return n
 
 
-def _location_and_root(
+def _location_and_spread(
     mean: Any, matrix: Any, name: str
 ) -> tuple[np.ndarray, np.ndarray, list[str] | None]:
     values, names = read_symmetric(matrix, name)
@@ -150,17 +154,22 @@ def _location_and_root(
     centre = read_vector(np.full(len(values), mean) if np.isscalar(mean) else mean, "mean")
     if len(centre) != len(values):
         raise ValueError(f"mean has {len(centre)} values, but {name} has {len(values)} variables")
-    return centre, _root(values, name), names
+    return centre, values, names
+
+
+def _lower_root(matrix: np.ndarray, name: str) -> np.ndarray:
+    """A `_root` that is lower triangular."""
+    with contextlib.suppress(np.linalg.LinAlgError):
+        return np.linalg.cholesky(matrix)
+    upper: Any = np.linalg.qr(_root(matrix, name).T, mode="r")
+    return upper.T
 
 
 def _root(matrix: np.ndarray, name: str) -> np.ndarray:
-    """A lower triangular R with RRᵀ = matrix. The check is on correlations, free of units."""
-    with contextlib.suppress(np.linalg.LinAlgError):
-        return np.linalg.cholesky(matrix)
+    """A matrix R with RRᵀ = matrix. The check is on correlations, so units do not sway it."""
     spread = np.sqrt(np.abs(np.diag(matrix)))
     divisor = np.where(spread > 0, spread, 1)
     eigenvalues, axes = interruptibly(np.linalg.eigh, matrix / np.outer(divisor, divisor))
     if eigenvalues[0] < -_ROUNDING * eigenvalues[-1] or matrix[spread == 0].any():
         raise ValueError(f"{name} has a negative eigenvalue, so it is no covariance; {_MEND}")
-    upper: Any = np.linalg.qr((axes * np.sqrt(np.maximum(eigenvalues, 0))).T, mode="r")
-    return spread[:, None] * upper.T
+    return spread[:, None] * (axes * np.sqrt(np.maximum(eigenvalues, 0)) @ axes.T)

@@ -104,11 +104,26 @@ fn if_ready<'py>(
     Ok(Some(PyArray2::from_array(py, &matrix).into_any()))
 }
 
+/// An array that its owner may edit in place, and what it held.
+struct Watched(Py<PyArray1<f64>>, Vec<f64>);
+
+impl Watched {
+    /// `None` for anything but a contiguous vector of floats.
+    fn new(source: &Bound<PyAny>) -> Option<Self> {
+        let array = source.cast::<PyArray1<f64>>().ok()?;
+        Some(Self(array.clone().unbind(), array.to_vec().ok()?))
+    }
+
+    fn is_unchanged(&self, py: Python) -> bool {
+        self.0.bind(py).to_vec().is_ok_and(|values| values == self.1)
+    }
+}
+
 /// A class for a copula, with the methods that all share and then its own.
 macro_rules! copula_class {
-    ($name:ident, { $($own:tt)* }) => {
+    ($name:ident $(($extra:ty))?, { $($own:tt)* }) => {
         #[pyclass(frozen, module = "covary._core.copula")]
-        struct $name(copula::$name);
+        struct $name(copula::$name $(, $extra)?);
 
         #[pymethods]
         impl $name {
@@ -122,13 +137,15 @@ macro_rules! copula_class {
                 evaluate(&self.0, function_named(name, n_known)?, &points)
             }
 
-            /// At anything; `None` unless the points are ready and the copula has this function.
+            /// At anything; `None` unless the points are ready, and the copula is current and has
+            /// this function.
             fn if_ready<'py>(
                 &self,
                 name: &str,
                 points: &Bound<'py, PyAny>,
             ) -> PyResult<Option<Bound<'py, PyAny>>> {
                 match function_named(name, 1)? {
+                    _ if !self.is_current(points.py()) => Ok(None),
                     Function::Cdf if !self.0.has_cdf() => Ok(None),
                     function => if_ready(&self.0, function, points),
                 }
@@ -145,6 +162,10 @@ copula_class!(Generator, {
         Ok(Self(copula::Generator::new(family_named(family)?, theta, dim)))
     }
 
+    fn is_current(&self, _py: Python) -> bool {
+        true
+    }
+
     fn value<'py>(&self, log_t: Numbers<'py>) -> PyResult<Array<'py>> {
         each(log_t, |x, out| self.0.values(x, out))
     }
@@ -154,11 +175,22 @@ copula_class!(Generator, {
     }
 });
 
-copula_class!(Elliptical, {
+copula_class!(Elliptical(Option<Watched>), {
+    /// `source` is the array from which the Cholesky factor was made.
     #[new]
-    fn new(student: Option<&Student>, factor: PyReadonlyArray2<f64>) -> PyResult<Self> {
+    fn new(
+        student: Option<&Student>,
+        factor: PyReadonlyArray2<f64>,
+        source: &Bound<PyAny>,
+    ) -> PyResult<Self> {
         let (cells, dim) = (factor.as_array().iter().copied().collect(), factor.shape()[0]);
-        copula::Elliptical::new(law_of(student), cells, dim).map(Self).or_raise()
+        let copula = copula::Elliptical::new(law_of(student), cells, dim).or_raise()?;
+        Ok(Self(copula, Watched::new(source)))
+    }
+
+    /// Whether the source is sure to be as it was.
+    fn is_current(&self, py: Python) -> bool {
+        self.1.as_ref().is_some_and(|source| source.is_unchanged(py))
     }
 });
 

@@ -54,7 +54,7 @@ fn elliptical_draws<'py>(
     factors: Vector<'py>,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
     let (py, parts) = (root.py(), [centre.as_slice()?, root.as_slice()?, factors.as_slice()?]);
-    let draws = PyArray2::zeros(py, [n, parts[0].len()], true);
+    let draws = PyArray2::zeros(py, [n, parts[0].len()], false);
     let mut borrowed = draws.readwrite();
     let out = borrowed.as_slice_mut()?;
     Job::default().run_sized(py, n * parts[1].len(), |control| {

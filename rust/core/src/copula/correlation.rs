@@ -1,6 +1,6 @@
 //! The likeliest correlation of two normal or t variables.
 
-use super::{BATCH, Batch, Law, each, law::rescaled, points::Points, sum};
+use super::{BATCH, Batch, Law, each, law::rescaled, points::Points, search::Spot, sum};
 use crate::{Result, data::Table, ensure, run::Control};
 
 const N: usize = BATCH;
@@ -16,8 +16,8 @@ struct Squares {
     scale: Batch<N>,
 }
 
-/// The peak nearest to `start` of the copula's log likelihood, and its height.
-pub fn best_correlation(law: &Law, u: &Table, start: f64, control: &Control) -> Result<(f64, f64)> {
+/// The peak of the copula's log likelihood, and its height. `start` is a guess.
+pub fn best_correlation(law: &Law, u: &Table, start: f64, control: &Control) -> Result<Spot> {
     ensure!(u.n_columns() == 2, "points must be pairs");
     let (mut rows, mut level) = (Vec::with_capacity(u.n_rows().div_ceil(N)), 0.0);
     for points in Points::<N>::batches(u) {
@@ -32,19 +32,35 @@ pub fn best_correlation(law: &Law, u: &Table, start: f64, control: &Control) -> 
             each!(n, 3, |i| [(x[i] + y[i]) / 2.0, (x[i] - y[i]) / 2.0, one[i]].map(|x| x * x));
         rows.push(Squares { n, along, across, unit, scale });
     }
-    let angle = best_angle(law.df(), &rows, start);
-    let (near, far) = (1.0 + (-2.0 * angle).exp(), 1.0 + (2.0 * angle).exp());
-    for Squares { n, along, across, scale, .. } in &rows {
-        let square = each!(*n, |i| along[i] * near + across[i] * far);
-        level -= sum(&law.fall(*n, 2, &square, scale)[..*n]);
+    let peak_from = |start: f64| {
+        let angle = best_angle(law.df(), &rows, start);
+        (angle.tanh(), level + joint_level(law, &rows, angle))
+    };
+    let peak = peak_from(start.atanh());
+    // Few rows can give a peak of each sign, with a valley or a contrary slope at 0.
+    let (slope, bend) = slope_and_bend(law.df(), &rows, 0.0);
+    if bend > 0.0 && slope * peak.0 >= 0.0 {
+        return Ok(peak);
     }
-    Ok((angle.tanh(), level + u.n_rows() as f64 * (law.log_centre(2) + angle.cosh().ln())))
+    let higher = |a: Spot, b: Spot| if b.1 > a.1 { b } else { a };
+    Ok([1.0, -1.0].map(peak_from).into_iter().fold(peak, higher))
+}
+
+/// The log likelihood but for the margins' part.
+fn joint_level(law: &Law, rows: &[Squares], angle: f64) -> f64 {
+    let (near, far) = (1.0 + (-2.0 * angle).exp(), 1.0 + (2.0 * angle).exp());
+    let centre = law.log_centre(2) + angle.cosh().ln();
+    let level = |Squares { n, along, across, scale, .. }: &Squares| {
+        let square = each!(*n, |i| along[i] * near + across[i] * far);
+        *n as f64 * centre - sum(&law.fall(*n, 2, &square, scale)[..*n])
+    };
+    rows.iter().map(level).sum()
 }
 
 /// Newton's method on the angle atanh r, inside a bracket.
 fn best_angle(df: f64, rows: &[Squares], start: f64) -> f64 {
     let (mut low, mut high) = (-WIDEST_ANGLE, WIDEST_ANGLE);
-    let mut angle = start.atanh().clamp(low, high);
+    let mut angle = start.clamp(low, high);
     for _ in 0..100 {
         let (slope, bend) = slope_and_bend(df, rows, angle);
         *(if slope > 0.0 { &mut low } else { &mut high }) = angle;

@@ -15,7 +15,7 @@ use crate::{
 /// So many rows of a few hundred variables stay in the nearest cache.
 const ROWS: usize = 32;
 
-/// Fills a table in Fortran order with rows `centre` + factor × `root` z, for standard normal z.
+/// Fills a table in C order with rows `centre` + factor × `root` z, for standard normal z.
 ///
 /// `root` is lower triangular, in C order. `factors` has one for each row, or is empty for all 1.
 pub fn elliptical_draws(
@@ -33,7 +33,7 @@ pub fn elliptical_draws(
     let mut room = vec![0.0; dim.next_multiple_of(2) * N + 7];
     let skipped = room.as_ptr().align_offset(64).min(7);
     let normals = room[skipped..].as_chunks_mut::<N>().0.as_chunks_mut::<2>().0;
-    for start in (0..n_rows).step_by(N) {
+    for (start, rows) in (0..).step_by(N).zip(out.chunks_mut(N * dim)) {
         control.check()?;
         normals.fill_with(|| normal_pairs(rng));
         let n = N.min(n_rows - start);
@@ -41,7 +41,7 @@ pub fn elliptical_draws(
         for (j, (row, &middle)) in root.chunks(dim).zip(centre).enumerate() {
             let sums = combination(&row[..=j], normals.as_flattened());
             let values = each!(n, |i| middle + factor[i] * sums[i]);
-            out[j * n_rows + start..][..n].copy_from_slice(&values[..n]);
+            rows.chunks_exact_mut(dim).zip(&values).for_each(|(row, &value)| row[j] = value);
         }
     }
     Ok(())
