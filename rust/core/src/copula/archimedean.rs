@@ -18,6 +18,7 @@ impl Copula for Generator {
         let pair = || [0, 1].map(|j| points.interior(j));
         match (self.family, self.dim) {
             (Family::Frank, 2) => return self.frank_pair(points.n, &pair()),
+            (Family::Joe, 2) => return self.joe_pair(points.n, &pair()),
             (Family::Clayton, 2) if self.theta > 0.0 => {
                 return self.clayton_pair(points.n, &pair());
             }

@@ -268,6 +268,16 @@ impl Generator {
         each!(n, |i| lead + theta * (low[i] - high[i]) - high[i] - power * fine_ln_1p(rest[i]))
     }
 
+    /// The log density of Joe's copula of two variables.
+    pub(super) fn joe_pair<const N: usize>(&self, n: usize, [u, v]: &[Batch<N>; 2]) -> Batch<N> {
+        let (theta, power) = (self.theta, 2.0 - 1.0 / self.theta);
+        let [low, high] = &each!(n, 2, |i| [ln_1p(-u[i].max(v[i])), ln_1p(-u[i].min(v[i]))]);
+        let rest =
+            each!(n, |i| -fine_exp(theta * (low[i] - high[i])) * fine_exp_m1(theta * high[i]));
+        let last = each!(n, |i| fine_ln(theta - 1.0 + fine_exp(theta * high[i]) * (1.0 + rest[i])));
+        each!(n, |i| theta * (low[i] - high[i]) - low[i] - power * fine_ln_1p(rest[i]) + last[i])
+    }
+
     /// The log density of Frank's copula of two variables, in which most factors cancel.
     pub(super) fn frank_pair<const N: usize>(&self, n: usize, [u, v]: &[Batch<N>; 2]) -> Batch<N> {
         let (size, turned) = (self.theta.abs(), self.theta < 0.0);
