@@ -1,5 +1,6 @@
 """Copulas and fits as Python objects: edited, copied, and shared among threads."""
 
+import contextlib
 import copy
 import dataclasses
 import pickle
@@ -75,3 +76,12 @@ def test_seeded_exact_draws_use_the_symmetric_root():
         for cov in (np.eye(2), root @ root)
     )
     assert_allclose(mixed, white @ root, atol=1e-12)
+
+
+def test_parameters_share_no_labels():
+    first = covary.GumbelCopula(2).parameters
+    first.index.name = "mine"
+    with contextlib.suppress(ValueError):  # From pandas 3, labels are read-only.
+        first.index.values[0] = "edited"
+    later = covary.GumbelCopula(3).parameters.index
+    assert later.name is None and list(later) == ["theta"]

@@ -1,6 +1,5 @@
 """What every copula shares: checks, shapes, conditioning and rotation."""
 
-import functools
 import itertools
 import os
 from abc import ABC, abstractmethod
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from covary import _checks, _saving
+from covary import _checks, _saving, _tables
 from covary._core.copula import are_ready
 from covary._input import like
 from covary._run import RandomState
@@ -54,7 +53,7 @@ class Copula(ABC):
 
     @property
     def parameters(self) -> pd.Series:
-        return pd.Series(self._values.astype(float), _index(*self._labels).view(), copy=False)
+        return pd.Series(self._values.astype(float), _tables.labels(self._labels), copy=False)
 
     def logpdf(self, u: Any) -> Any:
         """The log density. A coordinate of 0 or 1 counts as the nearest number inside."""
@@ -271,12 +270,6 @@ _METHODS: dict[str, Callable[[Copula, np.ndarray], np.ndarray]] = {
     "rosenblatt": lambda copula, u: copula._rosenblatt(interior(u)).clip(0, 1),
     "inverse_rosenblatt": lambda copula, w: copula._inverse_rosenblatt(interior(w)).clip(0, 1),
 }
-
-
-@functools.lru_cache(maxsize=2)
-def _index(*labels: str) -> pd.Index:
-    """pandas takes longer to make one than a small fit takes to search."""
-    return pd.Index(labels)
 
 
 def flips_of(rotation: Rotation, dim: int) -> list[bool]:
