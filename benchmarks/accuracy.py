@@ -1,6 +1,6 @@
 """The error and coverage of BART's default settings, beside stochtree's default call.
 
-Run it with the names of some studies, or none for all: functions, tables, joint.
+Run it with the names of some studies, or none for all: functions, priors, columns, tables, joint.
 """
 
 import sys
@@ -23,6 +23,9 @@ FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
         4.0 * (X[:, 0] > 0.43) + 3 * (X[:, 1] > 0.7) * (X[:, 2] < 0.37) - 2 * (X[:, 3] > 0.2)
     ),
     "low signal": lambda X: friedman(X) / 15,
+    "interactions": lambda X: (
+        32 * (X[:, 0] - 0.5) * (X[:, 1] - 0.5) * X[:, 2] + np.sin(6 * X[:, 3] + 6 * X[:, 4])
+    ),
 }
 # Package, table, outcome, and the columns to leave out.
 TABLES = [
@@ -35,9 +38,9 @@ TABLES = [
 MOST_ROWS = 3000
 
 
-def simulate(function: str, n_rows: int, seed: int) -> Problem:
+def simulate(function: str, n_rows: int, seed: int, n_columns: int = 10) -> Problem:
     rng, f = np.random.default_rng(seed), FUNCTIONS[function]
-    X, X_test = rng.random((n_rows, 10)), rng.random((1000, 10))
+    X, X_test = rng.random((n_rows, n_columns)), rng.random((1000, n_columns))
     return Problem(X, f(X) + rng.normal(size=n_rows), X_test, f(X_test))
 
 
@@ -65,11 +68,36 @@ def score_stochtree(problem: Problem) -> dict[str, float]:
 
 def functions() -> Iterator[dict[str, Any]]:
     for function in FUNCTIONS:
-        for n_rows, n_seeds in (500, 5), (5000, 2), (50_000, 1):
+        for n_rows, n_seeds in (500, 30), (5000, 8), (50_000, 3):
             for seed in range(100, 100 + n_seeds):
                 problem = simulate(function, n_rows, seed)
                 peer = score_stochtree(problem) if function == "Friedman" else {}
                 yield {"case": f"{function}, {n_rows:,}", **score_covary(problem, seed), **peer}
+
+
+def priors() -> Iterator[dict[str, Any]]:
+    """What narrows the intervals at 500 rows, and at what cost. The steps need just three trees."""
+    tried: dict[str, dict[str, Any]] = {
+        "shallower trees": {"beta": 4},
+        "a longer warm-up": {"n_warmup": 4000},
+        "three shallow trees": {"n_trees": 3, "beta": 8, "n_warmup": 1000},
+    }
+    for name, settings in tried.items():
+        for function in FUNCTIONS:
+            for seed in range(100, 130):
+                scores = score_covary(simulate(function, 500, seed), seed, **settings)
+                yield {"case": f"{name}: {function}", **scores}
+
+
+def columns() -> Iterator[dict[str, Any]]:
+    """Friedman's function at 500 rows, among more and more idle columns."""
+    for n_columns in 20, 200, 1000:
+        for sparse in None, False:
+            for seed in range(100, 105):
+                scores = score_covary(
+                    simulate("Friedman", 500, seed, n_columns), seed, sparse=sparse
+                )
+                yield {"case": f"{n_columns:,} columns, {sparse=}", **scores}
 
 
 def folds(package: str, name: str, outcome: str, unused: list[str]) -> Iterator[Problem]:
@@ -122,7 +150,7 @@ def joint(n_seeds: int = 5) -> Iterator[dict[str, Any]]:
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore")
-    for study in functions, tables, joint:
+    for study in functions, priors, columns, tables, joint:
         if study.__name__ in (sys.argv[1:] or [study.__name__]):
             means = pd.DataFrame(study()).groupby("case", sort=False).mean()
             print(means.to_string(float_format="{:.4g}".format), end="\n\n", flush=True)
