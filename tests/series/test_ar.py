@@ -1,3 +1,4 @@
+import dataclasses
 import pickle
 import runpy
 from pathlib import Path
@@ -155,6 +156,17 @@ def test_a_trending_series_reaches_one_maximum_from_either_start():
 def test_the_example_runs(capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "energy_balance.py"))["main"]()
     assert "AR(1) discrepancy" in capsys.readouterr().out
+
+
+def test_a_forecast_is_a_dataclass_of_its_documented_fields():
+    y = pd.Series([1.0, 3, 2], name="y")
+    forecast = covary.ARProcess([0.5]).forecast(y, 2)
+    assert list(dataclasses.asdict(forecast)) == ["table", "history", "level"]
+    built = type(forecast)(table=forecast.table, history=y, level=0.95)
+    again = type(forecast).of(y, forecast.table["mean"], forecast.table.se, 1.959964, 0.95)
+    for one in built, again, dataclasses.replace(forecast), pickle.loads(pickle.dumps(forecast)):
+        pd.testing.assert_series_equal(one.history, y)
+        pd.testing.assert_frame_equal(one.table, forecast.table)
 
 
 def test_a_forecast_needs_only_the_latest_points():

@@ -208,9 +208,7 @@ class SimulatorFit(TableResult):
         total = known.process.marginal_variance + ahead
         shifts = np.outer(variances[n:] / total, known.process_shifts + known.noise_shifts)
         sd, quantile = known.spread(slopes[n:] - means[n:, 1:], level, variances[n:], shifts)
-        mean, half = output[n:] + means[n:, 0], quantile * sd
-        rows = np.column_stack([mean, sd, mean - half, mean + half])
-        return Forecast.of((self.y.to_numpy(), self.y.index, self.y.name), rows, level)
+        return Forecast.of(self.y.copy(), output[n:] + means[n:, 0], sd, quantile, level)
 
     def simulate(self, n_paths: int | None = None, random_state: RandomState = None) -> np.ndarray:
         """New observations at the fitted parameters: (n,), or (n_paths, n)."""

@@ -1,10 +1,9 @@
 """A stationary autoregression with known parameters."""
 
-import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -106,7 +105,7 @@ class ARProcess:
         steps, reach = _checks.integer("steps", steps, 1), ndtri(tails(level)[1])
         _checks.fits_in_memory("the forecast", steps, 10)
         rows = kernel.forecast(_JOB, past[0], self._parameters(), steps, reach)
-        return Forecast.of(past, rows, level)
+        return Forecast(_forecast_table(past[1], rows), cast("pd.Series", past), level)
 
     def simulate(
         self, n: int, n_paths: int | None = None, random_state: RandomState = None
@@ -153,29 +152,45 @@ def _to_partials(coef: np.ndarray) -> np.ndarray:
     return partials
 
 
+def _forecast_table(times: pd.Index, rows: np.ndarray) -> pd.DataFrame:
+    ahead, columns = following(times, len(rows)), _tables.labels(_FORECAST_COLUMNS)
+    return pd.DataFrame(rows, ahead, columns, copy=False)
+
+
+class _History:
+    """A field that is given a series or its parts, which are quicker, and reads as a series."""
+
+    def __set__(self, forecast: Any, history: pd.Series | Past) -> None:
+        vars(forecast)["history"] = history
+
+    def __get__(self, forecast: Any, owner: Any = None) -> Any:
+        if forecast is None:
+            return self
+        if isinstance(past := vars(forecast)["history"], tuple):
+            self.__set__(forecast, pd.Series(past[0], past[1].view(), name=past[2], copy=True))
+        return vars(forecast)["history"]
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Forecast(TableResult):
     """What follows a series.
 
     Attributes:
         table: For each time ahead, the ``mean``, its ``se``, ``lower`` and ``upper``.
+        history: The series so far.
         level: The probability inside each interval.
     """
 
     table: pd.DataFrame
-    _past: Past
+    history: pd.Series
     level: float
 
     @classmethod
-    def of(cls, past: Past, rows: np.ndarray, level: float) -> "Forecast":
-        times, columns = following(past[1], len(rows)), _tables.labels(_FORECAST_COLUMNS)
-        return cls(pd.DataFrame(rows, times, columns, copy=False), past, level)
-
-    @functools.cached_property
-    def history(self) -> pd.Series:
-        """The series so far."""
-        values, times, name = self._past
-        return pd.Series(values, times.view(), name=name, copy=True)
+    def of(
+        cls, history: pd.Series, mean: np.ndarray, sd: np.ndarray, quantile: Any, level: float
+    ) -> "Forecast":
+        rows = np.column_stack([mean, sd, mean - quantile * sd, mean + quantile * sd])
+        return cls(_forecast_table(history.index, rows), history, level)
 
     def _heading(self) -> str:
         return f"Forecast with {100 * self.level:g}% intervals"
@@ -190,6 +205,10 @@ class Forecast(TableResult):
         draw_band(ax, ahead, table["mean"], table["lower"], table["upper"], "forecast", self.level)
         label_axes(ax, self.history)
         return ax
+
+
+# Set here, since a dataclass would take it for the field's default.
+Forecast.history = _History()  # type: ignore[assignment]
 
 
 def draw_band(
