@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from covary._posterior import diagnose
+from covary.imputation.columns import Columns
 from scipy import special, stats
 
 CORRELATION = np.array([[1, 0.7, -0.5], [0.7, 1, -0.3], [-0.5, -0.3, 1]])
@@ -65,6 +66,43 @@ def test_copula_recovers_and_mixes_on_binary_and_ordinal_columns():
     assert shares == pytest.approx(full[:, 1].mean(), abs=0.03)
 
 
+def test_rare_binary_columns_mix_by_default_on_any_number_of_threads():
+    latent, hidden = missing_at_random(400, 6)
+    table = np.where(hidden, np.nan, latent > 1.5)
+    result = covary.impute(table, "copula", random_state=0, n_jobs=1)
+    summary = result.summary()
+    assert summary.ess.min() > 100 and summary.r_hat.max() < 1.05
+    assert result.correlation_draws.shape == (4, 250, 3, 3)
+    again = covary.impute(table, "copula", random_state=0, n_jobs=2)
+    np.testing.assert_array_equal(again.correlation_draws, result.correlation_draws)
+
+
+def test_the_normal_model_mixes_when_a_tail_is_missing():
+    full = np.random.default_rng(7).multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], 1000)
+    full[full[:, 0] > -0.6, 1] = np.nan
+    summary = covary.impute(full, random_state=0).summary().iloc[0]
+    assert summary.ess > 100 and abs(summary["mean"] - 0.9) < 3.5 * summary.sd
+
+
+def test_chains_that_never_mix_are_reported_unless_thin_is_given():
+    full = np.random.default_rng(8).normal(size=(200_000, 2))
+    full[20:, 1] = np.nan
+    with pytest.warns(UserWarning, match="mix slowly"):
+        covary.impute(full, n_draws=2, random_state=0)
+    covary.impute(full, n_draws=2, thin=1, random_state=0)
+
+
+def test_given_lengths_count_sweeps():
+    latent, hidden = missing_at_random(100, 9)
+    table = np.where(hidden, np.nan, latent)
+
+    def draws(**lengths):
+        return covary.impute(table, random_state=0, **lengths).correlation_draws
+
+    every = draws(n_warmup=0, n_draws=330, thin=1)
+    np.testing.assert_array_equal(draws(n_warmup=300, n_draws=10, thin=3), every[:, 302::3])
+
+
 def prior_covariances(rng, count):
     """Two-by-two draws from the prior: half-t(2) sds and a uniform correlation."""
     root = np.sqrt(4 * rng.gamma(0.5, size=(count, 2)))
@@ -103,8 +141,10 @@ def test_normal_posterior_matches_importance_sampling():
     assert_matches(np.dstack([drawn, drawn**2, cells, cells**2]), values, logs)
 
 
-def test_copula_posterior_matches_rejection_sampling():
+@pytest.mark.parametrize("slowness", [1, 16], ids=["plain", "overrelaxed"])
+def test_copula_posterior_matches_rejection_sampling(slowness, monkeypatch):
     """The exact posterior is the prior among latent tables whose order agrees with the data."""
+    monkeypatch.setattr(Columns, "slowness", lambda self: slowness)
     table = np.array([[0, 0], [0, 0], [1, 0], [1, 1], [2, 1], [2, np.nan]])
     rng = np.random.default_rng(4)
     rho = rng.uniform(-1, 1, 400_000)

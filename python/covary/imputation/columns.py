@@ -82,7 +82,7 @@ class Columns:
         return None
 
     def slowness(self) -> int:
-        """How many times the usual number of sweeps the emptiest column needs.
+        """The least thinning that the emptiest column needs.
 
         A sweep forgets at least as slowly as the share of a column that is observed.
         """

@@ -1,7 +1,7 @@
 """The two imputation models: each samples its posterior, and fills cells from it."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
@@ -18,6 +18,24 @@ from covary.linear.gaussian import log_density
 _BLOCK_CELLS = 2**22
 
 
+class Pace(NamedTuple):
+    """Whether a chain may lengthen its warm-up and its thinning, and its first thinning."""
+
+    open_warmup: bool
+    open_thin: bool
+    spacing: int
+
+    def run(self, chains: Chains, kernel: Callable[..., list[Any]], *data: Any) -> np.ndarray:
+        """The chains' draws, one after another."""
+        draws, stuck = zip(*chains.run(kernel, self, *data), strict=True)
+        if self.open_thin and 2 * sum(stuck) > len(stuck):
+            _checks.warn(
+                "the chains mix slowly even at the longest default run: check summary(), "
+                "and raise thin and n_warmup if R-hat is high"
+            )
+        return np.concatenate(draws)
+
+
 def _correlations(draws: np.ndarray, dim: int, n_kept: int) -> np.ndarray:
     """From the covariance with which each draw starts, among the first ``n_kept`` columns."""
     covariance = draws[:, : dim * dim].reshape(-1, dim, dim)[:, :n_kept, :n_kept].astype(float)
@@ -28,12 +46,12 @@ def _correlations(draws: np.ndarray, dim: int, n_kept: int) -> np.ndarray:
 class NormalModel:
     """A multivariate normal. Only its parameters are kept, and cells are drawn when asked for."""
 
-    def __init__(self, columns: Columns, chains: Chains) -> None:
+    def __init__(self, columns: Columns, chains: Chains, pace: Pace) -> None:
         self.columns, self.seed, self.job = columns, chains.seed, Job(n_threads(chains.n_jobs))
         self.values, self.centre, self.scale = columns.standardised()
         dim = len(self.centre)
         _checks.fits_in_memory("the draws", 3, chains.n_chains, chains.n_draws, dim, dim + 1)
-        draws = np.concatenate(chains.run(gibbs.normal_moments, self.values))
+        draws = pace.run(chains, gibbs.normal_moments, self.values)
         self.draws = draws.reshape(-1, dim * (dim + 1))
 
     def correlations(self) -> np.ndarray:
@@ -110,14 +128,14 @@ class NormalModel:
 class CopulaModel:
     """A Gaussian copula. Each imputed cell is a copy of an observed one, its donor."""
 
-    def __init__(self, columns: Columns, chains: Chains) -> None:
+    def __init__(self, columns: Columns, chains: Chains, pace: Pace) -> None:
         self.columns = columns
         values = columns.ranked()
         dim, counts = values.shape[1], np.isnan(values).sum(0)[: len(columns.modelled)]
         size = dim * dim + counts.sum()
         _checks.fits_in_memory("the draws", 2, chains.n_chains, chains.n_draws, size, itemsize=4)
-        draws = chains.run(gibbs.copula_cells, values, len(columns.modelled))
-        self.dim, self.draws = dim, np.concatenate(draws).reshape(-1, size)
+        draws = pace.run(chains, gibbs.copula_cells, values, len(columns.modelled))
+        self.dim, self.draws = dim, draws.reshape(-1, size)
 
     def correlations(self) -> np.ndarray:
         return _correlations(self.draws, self.dim, len(self.columns.modelled))

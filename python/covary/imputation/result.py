@@ -14,11 +14,12 @@ from covary._posterior import Draws, summarise, tails
 from covary._result import TableResult
 from covary._run import Chains, RandomState
 from covary.imputation.columns import Columns
-from covary.imputation.models import CopulaModel, NormalModel
+from covary.imputation.models import CopulaModel, NormalModel, Pace
 from covary.imputation.plot import bars, histograms
 from covary.imputation.pooling import pool_results
 
 _MODELS: dict[str, type[NormalModel | CopulaModel]] = {"normal": NormalModel, "copula": CopulaModel}
+_LEAST_WARMUP = 60
 
 
 def impute(
@@ -43,10 +44,10 @@ def impute(
             that a column already holds.
         columns: The columns to use, by name or position. By default, all that the method can.
         n_chains: Independent chains.
-        n_warmup: Sweeps that each chain discards. By default 200, or more if a column is less
-            than a fifth observed.
+        n_warmup: Sweeps that each chain discards. By default 60, and more until the chain is
+            seen to mix.
         n_draws: Draws that each chain keeps.
-        thin: Sweeps for each kept draw. By default 1, or likewise more.
+        thin: Sweeps for each kept draw. By default 1, or as many as the warm-up shows are needed.
         n_jobs: Threads; -1 is every core. The draws do not depend on it.
         random_state: Seeds the sampler and every completed table.
         progress: Show a progress bar during a long run.
@@ -57,20 +58,21 @@ def impute(
         raise ValueError(f"table must have at least 2 rows, not {opened.n_rows}")
     names = [str(name) if opened.named else f"x{j}" for j, name in enumerate(opened.labels)]
     parts = Columns.read(opened, names, columns, method == "copula")
+    pace = Pace(n_warmup is None, thin is None, parts.slowness())
     settings = SimpleNamespace(
         n_chains=n_chains,
-        n_warmup=200 * parts.slowness() if n_warmup is None else n_warmup,
+        n_warmup=_LEAST_WARMUP * pace.spacing if n_warmup is None else n_warmup,
         n_draws=n_draws,
-        thin=parts.slowness() if thin is None else thin,
+        thin=pace.spacing if thin is None else thin,
         n_jobs=n_jobs,
         random_state=random_state,
         progress=progress,
     )
     chains = Chains.of(settings)
-    fitted, data = model(parts, chains), with_columns(table, [])
-    # A matrix's frame can share the memory of its copy.
-    is_matrix = is_float_matrix(table)
-    frame = as_frame(data, "table")[0] if is_matrix else as_frame(table, "table")[0].copy()
+    fitted, data = model(parts, chains, pace), with_columns(table, [])
+    # The frame of a pandas table or a matrix can share the memory of its copy.
+    is_plain = isinstance(table, pd.DataFrame) or is_float_matrix(table)
+    frame = as_frame(data, "table")[0] if is_plain else as_frame(table, "table")[0].copy()
     return Imputation(method, data, frame, names, fitted, chains.n_chains)
 
 

@@ -7,6 +7,7 @@ use covary_core::{
         linear::{ErrorVariance, Spectrum},
         logistic::{Likelihood, Posterior, SplitHmc},
         missing::{self, Augmentation, Copula, Incomplete, Ranked},
+        pace::{Pace, Watched},
         predict::Plane,
         sample,
         sparse::{Gram, Prior, SpikeSlab},
@@ -41,6 +42,26 @@ fn run_chains<S: Sampler<Value: Send>>(
     control.map(numbers, |number| {
         let mut rng = stream(chains.seed, number);
         sample(start(&mut rng)?, rng, chains.schedule(), control)
+    })
+}
+
+/// Whether the warm-up and the thinning may grow, and the first spacing: see [`Pace`].
+type Open = (bool, bool, usize);
+/// For each chain, its draws and whether it never mixed.
+type Paced<'py, T = f64> = PyResult<Vec<(Bound<'py, PyArray1<T>>, bool)>>;
+
+/// As [`run_chains`], for as long as each chain finds that it needs.
+fn run_paced<S: Watched<Value: Send>>(
+    control: &Control,
+    chains: &Chains,
+    numbers: Vec<u64>,
+    (open_warmup, open_thin, spacing): Open,
+    start: impl Fn(&mut Rng) -> Result<S> + Sync,
+) -> Result<Vec<(Vec<S::Value>, bool)>> {
+    let pace = Pace { open_warmup, open_thin, spacing };
+    control.map(numbers, |number| {
+        let mut rng = stream(chains.seed, number);
+        pace.sample(start(&mut rng)?, rng, chains.schedule(), control)
     })
 }
 
@@ -158,14 +179,15 @@ fn normal_moments<'py>(
     job: Job,
     chains: Chains,
     numbers: Vec<u64>,
+    open: Open,
     values: Matrix,
-) -> Draws<'py> {
+) -> Paced<'py> {
     let values = table(&values)?;
     let draws = job.run(py, |control| {
         let data = Incomplete::new(values, control)?;
-        run_chains(control, &chains, numbers, |_| Ok(Augmentation::new(&data)))
+        run_paced(control, &chains, numbers, open, |_| Ok(Augmentation::new(&data)))
     })?;
-    Ok(arrays(py, draws))
+    Ok(draws.into_iter().map(|(draws, stuck)| (draws.into_pyarray(py), stuck)).collect())
 }
 
 #[pyfunction]
@@ -187,15 +209,16 @@ fn copula_cells<'py>(
     job: Job,
     chains: Chains,
     numbers: Vec<u64>,
+    open: Open,
     values: Matrix,
     n_ranked: usize,
-) -> Draws<'py, f32> {
+) -> Paced<'py, f32> {
     let values = table(&values)?;
     let draws = job.run(py, |control| {
         let data = Ranked::new(values, n_ranked, control)?;
-        run_chains(control, &chains, numbers, |rng| Copula::new(&data, rng, control))
+        run_paced(control, &chains, numbers, open, |rng| Copula::new(&data, rng, control))
     })?;
-    Ok(arrays(py, draws))
+    Ok(draws.into_iter().map(|(draws, stuck)| (draws.into_pyarray(py), stuck)).collect())
 }
 
 /// Writes a linear function of each row of `terms`, which may be contiguous in either order.

@@ -52,10 +52,27 @@ impl CovariancePrior {
     pub fn draw_given_precision(
         &self,
         precision: &DMatrix<f64>,
-        mut scatter: DMatrix<f64>,
+        scatter: DMatrix<f64>,
         count: f64,
         rng: &mut Rng,
     ) -> Result<DMatrix<f64>> {
+        let (dof, scatter) = self.conditional(precision, scatter, count, rng);
+        if self.diagonal || precision.nrows() == 1 {
+            let variances =
+                scatter.map_diagonal(|scale| inverse_gamma(rng, 0.5 * dof, 0.5 * scale));
+            return Ok(DMatrix::from_diagonal(&variances));
+        }
+        inverse_wishart(rng, dof, scatter)
+    }
+
+    /// Draws the prior's scales, and returns the next covariance's degrees of freedom and scale.
+    pub fn conditional(
+        &self,
+        precision: &DMatrix<f64>,
+        mut scatter: DMatrix<f64>,
+        count: f64,
+        rng: &mut Rng,
+    ) -> (f64, DMatrix<f64>) {
         let dim = precision.nrows();
         let coupled = if self.diagonal { 1.0 } else { dim as f64 };
         for (k, (&scale, &half_t)) in self.scales.iter().zip(&self.half_t).enumerate() {
@@ -69,13 +86,7 @@ impl CovariancePrior {
             let prior = if half_t { 2.0 * self.dof / mixing(rng) } else { scale };
             scatter[(k, k)] += prior + RIDGE * scatter[(k, k)] + (FLOOR * count * scale).max(1e-60);
         }
-        let dof = self.dof + coupled - 1.0 + count;
-        if self.diagonal || dim == 1 {
-            let variances =
-                scatter.map_diagonal(|scale| inverse_gamma(rng, 0.5 * dof, 0.5 * scale));
-            return Ok(DMatrix::from_diagonal(&variances));
-        }
-        inverse_wishart(rng, dof, scatter)
+        (self.dof + coupled - 1.0 + count, scatter)
     }
 }
 

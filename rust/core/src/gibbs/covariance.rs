@@ -11,7 +11,7 @@ use crate::{Result, covariance::CovariancePrior, dense::square, random::Rng};
 pub struct Covariance {
     pub matrix: DMatrix<f64>,
     pub precision: DMatrix<f64>,
-    prior: CovariancePrior,
+    pub prior: CovariancePrior,
 }
 
 impl Covariance {
@@ -27,7 +27,11 @@ impl Covariance {
 
     /// Draws the matrix, given the cross-products of `n_rows` errors.
     pub fn update(&mut self, rng: &mut Rng, n_rows: f64, scatter: DMatrix<f64>) -> Result<()> {
-        self.matrix = self.prior.draw_given_precision(&self.precision, scatter, n_rows, rng)?;
+        self.set(self.prior.draw_given_precision(&self.precision, scatter, n_rows, rng)?)
+    }
+
+    pub fn set(&mut self, matrix: DMatrix<f64>) -> Result<()> {
+        self.matrix = matrix;
         self.precision = square::inverse(self.matrix.clone(), "a covariance draw")?;
         Ok(())
     }

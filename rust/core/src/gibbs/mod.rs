@@ -6,6 +6,7 @@ mod covariance;
 pub mod linear;
 pub mod logistic;
 pub mod missing;
+pub mod pace;
 pub mod predict;
 pub mod sparse;
 pub mod sur;

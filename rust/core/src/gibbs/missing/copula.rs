@@ -11,6 +11,7 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use super::{
     margin::{Latent, Margin},
     moments::Moments,
+    relax::Relaxation,
     slices::Slices,
     uniforms::Uniforms,
 };
@@ -20,7 +21,7 @@ use crate::{
     dense::{add_combination, cross_products},
     ensure,
     error::try_filled,
-    gibbs::Sampler,
+    gibbs::{Sampler, pace::Watched},
     random::{Rng, normal},
     run::Control,
     simd::Simd,
@@ -61,7 +62,7 @@ pub struct Copula<'a> {
     /// The latent table and a last column of ones, each padded with zeros to `height` rows.
     latent: Vec<Line>,
     height: usize,
-    /// Each ranked column's observed cells again, in its margin's order.
+    /// Each ranked column again: its observed cells in its margin's order, then its missing ones.
     ordered: Vec<Vec<f64>>,
     moments: Moments,
     uniforms: Uniforms,
@@ -80,9 +81,11 @@ impl<'a> Copula<'a> {
             control.check()?;
             match data.margins.get(j) {
                 Some(margin) => {
-                    ordered.push(margin.start(rng, control)?);
-                    scatter(column, &margin.order, ordered[j].iter().copied());
-                    scatter(column, &margin.missing, std::iter::repeat_with(|| normal(rng)));
+                    let mut values = margin.start(rng, control)?;
+                    values.reserve_exact(margin.missing.len());
+                    values.resize_with(n, || normal(rng));
+                    gather(column, &values, &margin.places);
+                    ordered.push(values);
                 }
                 None if j < dim => column[..n].copy_from_slice(data.table.column(j)),
                 None => column[..n].fill(1.0),
@@ -105,7 +108,7 @@ impl<'a> Copula<'a> {
     /// Finds each row's mean in column `j`, given the other columns. Returns the sd about it.
     #[inline(always)]
     fn condition(&mut self, j: usize) -> f64 {
-        let Moments { mean, covariance } = &self.moments;
+        let Moments { mean, covariance, .. } = &self.moments;
         let variance = covariance.precision[(j, j)].recip();
         let mut weights = covariance.precision.column(j) * -variance;
         self.means.0.fill(-weights.dot(mean));
@@ -124,8 +127,9 @@ impl<'a> Copula<'a> {
             || self.condition(j),
         );
         let (by_row, means) = (&self.means.0[..], &mut self.means.1[..margin.order.len()]);
-        means.iter_mut().zip(&margin.order).for_each(|(mean, &row)| *mean = by_row[row as usize]);
-        let latent = &mut Latent { values: &mut self.ordered[j], means, sd };
+        gather(means, by_row, &margin.order);
+        let (values, imputed) = self.ordered[j].split_at_mut(margin.order.len());
+        let latent = &mut Latent { values, means, sd };
         simd.vectorise(
             #[inline(always)]
             || margin.update_within_levels(&mut self.uniforms, &mut self.slices, latent),
@@ -134,23 +138,27 @@ impl<'a> Copula<'a> {
             #[inline(always)]
             || margin.warp(rng, &mut self.uniforms, latent),
         );
-        let column = &mut cast_slice_mut(&mut self.latent)[j * self.height..][..self.height];
-        scatter(column, &margin.order, latent.values.iter().copied());
-        let imputed = margin.missing.iter().map(|&row| by_row[row as usize] + sd * normal(rng));
-        scatter(column, &margin.missing, imputed);
+        let relaxation = self.moments.relaxation;
+        for (cell, &row) in imputed.iter_mut().zip(&margin.missing) {
+            let mean = by_row[row as usize];
+            *cell = mean + relaxation.normal(rng, *cell - mean, sd);
+        }
+        let column = &mut cast_slice_mut(&mut self.latent)[j * self.height..];
+        gather(column, &self.ordered[j], &margin.places);
     }
 }
 
-fn scatter(column: &mut [f64], rows: &[u32], values: impl IntoIterator<Item = f64>) {
-    rows.iter().zip(values).for_each(|(&row, value)| column[row as usize] = value);
+fn gather(target: &mut [f64], source: &[f64], places: &[u32]) {
+    target.iter_mut().zip(places).for_each(|(value, &place)| *value = source[place as usize]);
 }
 
-/// Counts the cuts below each row's value. The searches halve in step, so none waits for memory.
-fn find_levels(cuts: &[f64], column: &[f64], rows: &[u32], levels: &mut [f32]) {
+/// Counts the cuts below each value. The searches halve in step, so none waits for memory.
+fn find_levels(cuts: &[f64], values: &[f64], levels: &mut [f32]) {
     let mut searches = [(0.0, 0); SEARCHES_AT_ONCE];
-    for (rows, levels) in rows.chunks(SEARCHES_AT_ONCE).zip(levels.chunks_mut(SEARCHES_AT_ONCE)) {
-        let (searches, mut n_open) = (&mut searches[..rows.len()], cuts.len() + 1);
-        searches.iter_mut().zip(rows).for_each(|(it, &row)| *it = (column[row as usize], 0));
+    for (values, levels) in values.chunks(SEARCHES_AT_ONCE).zip(levels.chunks_mut(SEARCHES_AT_ONCE))
+    {
+        let (searches, mut n_open) = (&mut searches[..values.len()], cuts.len() + 1);
+        searches.iter_mut().zip(values).for_each(|(it, &value)| *it = (value, 0));
         while n_open > 1 {
             let half = n_open / 2;
             let middles = &cuts[half - 1..];
@@ -185,25 +193,42 @@ impl Sampler for Copula<'_> {
         let covariance = self.moments.covariance.matrix.as_slice();
         let ((first, mut rest), mut cuts) = (draw.split_at_mut(covariance.len()), Vec::new());
         first.iter_mut().zip(covariance).for_each(|(slot, &value)| *slot = value as f32);
-        let columns = cast_slice(&self.latent).chunks_exact(self.height).zip(&self.ordered);
-        for (margin, (column, values)) in self.margins.iter().zip(columns) {
+        for (margin, values) in self.margins.iter().zip(&self.ordered) {
             if !margin.missing.is_empty() {
                 let levels;
                 (levels, rest) = rest.split_at_mut(margin.missing.len());
-                margin.cuts(values, &mut cuts);
-                find_levels(&cuts, column, &margin.missing, levels);
+                let (observed, imputed) = values.split_at(margin.order.len());
+                margin.cuts(observed, &mut cuts);
+                find_levels(&cuts, imputed, levels);
             }
         }
+    }
+}
+
+impl Watched for Copula<'_> {
+    /// Where the observed cells lie in their column settles which levels the missing ones take.
+    fn watch(&self) -> Vec<f64> {
+        let Moments { mean, covariance, .. } = &self.moments;
+        let places = self.ordered.iter().enumerate().map(|(j, values)| {
+            let count = self.margins[j].order.len();
+            let average = values[..count].iter().sum::<f64>() / count as f64;
+            (average - mean[j]) / covariance.matrix[(j, j)].sqrt()
+        });
+        self.moments.watch(self.means.1.len() as f64, places)
+    }
+
+    fn hasten(&mut self, spacing: usize) {
+        self.moments.relaxation = Relaxation::fading_in(spacing);
     }
 }
 
 #[test]
 fn a_level_is_the_number_of_cuts_below() {
     let column: Vec<f64> = (0..300).map(|row| f64::from(row % 23) - 0.5).collect();
-    let (rows, mut levels): (Vec<u32>, _) = ((0..300).rev().collect(), [0.0; 300]);
+    let mut levels = [0.0; 300];
     for n_cuts in 1..20 {
         let cuts: Vec<f64> = (0..n_cuts).map(f64::from).collect();
-        find_levels(&cuts, &column, &rows, &mut levels);
-        assert!(rows.iter().zip(levels).all(|(row, level)| level == (row % 23).min(n_cuts) as f32));
+        find_levels(&cuts, &column, &mut levels);
+        assert!((0..).zip(levels).all(|(row, level)| level == (row % 23).min(n_cuts) as f32));
     }
 }

@@ -24,6 +24,8 @@ pub struct Margin {
     /// Where each level starts in `order`, and where the last ends.
     starts: Vec<u32>,
     pub missing: Vec<u32>,
+    /// Each row's place in `order` and then `missing`. Reading at random beats writing so.
+    pub places: Vec<u32>,
 }
 
 /// A column's latent values, in the order of [`Margin::order`], and their conditional distribution.
@@ -41,8 +43,10 @@ impl Margin {
         let cells = sorter.sort(values, control)?;
         let firsts = (0..cells.len()).filter(|&k| k == 0 || !cells[k].ties_with(&cells[k - 1]));
         let starts = firsts.chain([cells.len()]).map(|k| k as u32).collect();
-        let order = cells.iter().map(|cell| cell.row).collect();
-        Ok(Self { order, starts, missing: missing.collect() })
+        let order: Vec<u32> = cells.iter().map(|cell| cell.row).collect();
+        let (missing, mut places): (Vec<u32>, _) = (missing.collect(), vec![0; values.len()]);
+        order.iter().chain(&missing).zip(0..).for_each(|(&row, k)| places[row as usize] = k);
+        Ok(Self { order, starts, missing, places })
     }
 
     pub fn n_levels(&self) -> usize {

@@ -5,6 +5,7 @@ mod margin;
 mod moments;
 mod normal;
 mod patterns;
+mod relax;
 mod slices;
 mod uniforms;
 mod warp;

@@ -17,7 +17,7 @@ use crate::{
     dense::add_scaled,
     ensure,
     error::try_filled,
-    gibbs::Sampler,
+    gibbs::{Sampler, pace::Watched},
     random::{Rng, cholesky, gamma, normal, stream},
     run::Control,
     simd::Simd,
@@ -176,6 +176,15 @@ impl Sampler for Augmentation<'_> {
         let (covariance, mean) = draw.split_at_mut(self.moments.covariance.matrix.len());
         covariance.copy_from_slice(self.moments.covariance.matrix.as_slice());
         mean.copy_from_slice(self.moments.mean.as_slice());
+    }
+}
+
+impl Watched for Augmentation<'_> {
+    fn watch(&self) -> Vec<f64> {
+        let Moments { mean, covariance, .. } = &self.moments;
+        let log_sds = covariance.matrix.map_diagonal(|variance| 0.5 * variance.ln());
+        let n_rows = self.data.observed[(mean.len(), mean.len())];
+        self.moments.watch(n_rows, mean.iter().chain(&log_sds).copied())
     }
 }
 

@@ -8,9 +8,9 @@ use super::uniforms::{LANES, Uniforms};
 use crate::simd::ln;
 
 pub const BLOCK: usize = 256;
-/// The share of values that are reflected in their slice. With these, a column of two levels mixes
-/// about as fast as under independent draws.
-const MIRRORED: f64 = 0.9;
+/// The share of values that are reflected in their slice. They carry the parameters' motion on,
+/// while the fresh draws let the spread about the mean change.
+const MIRRORED: f64 = 0.75;
 
 /// The slices of up to [`BLOCK`] values.
 pub struct Slices {
