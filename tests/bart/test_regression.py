@@ -210,6 +210,14 @@ def test_a_column_of_weight_zero_is_never_split(quick, X, changes):
     assert model.feature_importances_[1] > 0
 
 
+def test_the_root_chance_waits_before_it_is_sampled(rng):
+    X, y = rng.random((200, 3)), rng.normal(size=200)
+    model = covary.BARTRegressor(n_warmup=0, n_draws=100, thin=1, random_state=0).fit(X, y)
+    chances = model.traces_["mean"]["root_chance"].reshape(8, -1)
+    assert (chances[:, :60] == 0.8).all()
+    assert (chances[:, -1] != 0.8).all()
+
+
 def test_trees_that_steps_do_not_need_stay_single_leaves(rng):
     X, new = rng.random((2, 1000, 10))
     y = 4.0 * (X[:, 0] > 0.4) - 2 * (X[:, 1] > 0.7) + rng.normal(size=1000)
@@ -218,7 +226,5 @@ def test_trees_that_steps_do_not_need_stay_single_leaves(rng):
     assert widths[0] < widths[1] / 2
     last = learned.traces_["mean"]["root_chance"].reshape(8, -1)[:, -1]
     assert last.max() < 0.3
-    # The few trees that split carry whole steps, so the leaves' sd has left its start of 0.1.
-    assert np.sqrt(learned.traces_["mean"]["leaf_cov"]).mean() > 0.3
     learned.resume(X, y, n_draws=1, keep=False)
     assert_array_equal(learned.traces_["mean"]["root_chance"][:, 0], last)

@@ -88,7 +88,7 @@ def test_trees_learn_which_way_missing_goes(subject, X, signal, sign):
 @pytest.mark.parametrize(("scale", "shift"), [(60, 1.7e9), (1, -100), (1e-20, 0)])
 def test_a_predictors_scale_does_not_matter(subject, X, signal, scale, shift, rng):
     new = rng.random((500, 3))
-    model = subject.fit(X * scale + shift, signal, n_chains=8)
+    model = subject.fit(X * scale + shift, signal)
     right = np.sign(subject.mean(model, new * scale + shift)) == np.sign(new[:, 0] - 0.5)
     assert right[np.abs(new[:, 0] - 0.5) > 0.15].all()
 

@@ -111,6 +111,8 @@ class StochtreeFiles:
 
 def is_worded_by_us(error):
     """Whether a ``raise`` in covary made the error, and not numpy or a failed look-up."""
+    if type(error) is ValueError and str(error).startswith("the trees' gains are too large"):
+        return True  # From the kernel. A real fit can have infinite gains, so they load.
     last = error.__traceback__
     while last.tb_next:
         last = last.tb_next

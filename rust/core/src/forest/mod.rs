@@ -6,7 +6,6 @@ mod discarded;
 mod edit;
 mod from_root;
 mod histogram;
-mod levels;
 mod metropolis;
 mod moves;
 mod prior;

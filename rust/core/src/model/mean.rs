@@ -13,7 +13,6 @@ use crate::{
     covariance::{CovariancePrior, check_start},
     ensure,
     leaf::Gaussian,
-    random::cholesky,
     run::Control,
     simd::Simd,
 };
@@ -147,23 +146,14 @@ impl<L: Gaussian> MeanForest<L> {
 
     fn update_leaf_cov(&mut self, state: &mut State) -> Result<()> {
         let Some(prior) = &self.part.leaf_prior else { return Ok(()) };
-        let (dim, is_due) = (self.part.outcomes.len(), self.trees.is_due_for_prior());
-        let (forest, rng) = (&mut self.trees.forest, &mut state.rng);
-        let level = is_due.then(|| forest.take_level());
+        let dim = self.part.outcomes.len();
         self.scratch.clear();
-        forest.values_mut().for_each(|values| self.scratch.extend_from_slice(values));
-        self.scratch.extend(level.iter().flat_map(|level| level.as_leaf()));
+        self.trees.forest.values_mut().for_each(|values| self.scratch.extend_from_slice(values));
         let leaves = || self.scratch.chunks_exact(dim);
         let scatter =
             DMatrix::from_fn(dim, dim, |i, j| leaves().map(|leaf| leaf[i] * leaf[j]).sum());
-        // Each tree without its level has one leaf fewer that is free.
-        let n_bound = if is_due { self.part.forest.n_trees * self.leaf.dim() / dim } else { 0 };
-        let count = (leaves().len() - n_bound) as f64;
-        self.part.leaf_cov = prior.draw(&self.part.leaf_cov, scatter, count, rng)?;
-        if let Some(level) = level {
-            let root = cholesky(self.part.leaf_cov.clone(), "the leaf covariance")?.unpack();
-            forest.share_level(level, &root, rng);
-        }
+        self.part.leaf_cov =
+            prior.draw(&self.part.leaf_cov, scatter, leaves().len() as f64, &mut state.rng)?;
         Ok(())
     }
 }

@@ -19,6 +19,7 @@ const COLUMNS_PER_TREE: usize = 20;
 /// An interaction is found through a first split that gains nothing. So the root's chance of a
 /// split, which would fall before that, waits so many sweeps.
 const SWEEPS_TO_EXPLORE: usize = 60;
+const FEW_TREES: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct ForestSettings {
@@ -54,9 +55,11 @@ impl Trees {
         let sweeps_per_share_draw = (COLUMNS_PER_TREE * settings.n_trees / n_columns)
             .next_power_of_two()
             .min(SWEEPS_PER_PRIOR_DRAW);
-        // Among more columns than trees, idle splits find nothing and hide the columns that matter.
-        if settings.samples_root && n_columns > settings.n_trees {
-            forest.set_root_chance(0.5);
+        if settings.samples_root {
+            // A small forest needs most of its trees to explore. But among more columns than trees,
+            // idle splits only hide the columns that matter.
+            let needs_most = (n_columns..FEW_TREES).contains(&settings.n_trees);
+            forest.set_root_chance(if needs_most { 0.8 } else { 0.5 });
         }
         let growth = settings.growth;
         let samples_root =
@@ -97,7 +100,7 @@ impl Trees {
     fn update_prior(&mut self, state: &mut State) {
         let is_past = |delay: usize| self.n_sweeps > delay;
         let draws_root = !state.growing
-            && self.is_due_for_prior()
+            && self.n_sweeps.is_multiple_of(SWEEPS_PER_PRIOR_DRAW)
             && self.samples_root.is_some_and(|(_, delay)| is_past(delay));
         let is_due = state.growing || self.n_sweeps.is_multiple_of(self.sweeps_per_share_draw);
         let sparsity = self.sparsity.as_mut().filter(|(_, delay)| is_due && is_past(*delay));
@@ -111,10 +114,6 @@ impl Trees {
         if let Some((sparsity, _)) = sparsity {
             sparsity.update(&mut self.forest, &tally, &mut state.rng);
         }
-    }
-
-    pub fn is_due_for_prior(&self) -> bool {
-        self.n_sweeps.is_multiple_of(SWEEPS_PER_PRIOR_DRAW)
     }
 
     pub fn is_due_for_rebuild(&self) -> bool {
