@@ -26,7 +26,7 @@ def types_are_shipped():
 
 def everything_imports():
     for module in pkgutil.walk_packages(covary.__path__, "covary."):
-        if module.name != "covary.plugins.polars":
+        if module.name not in ("covary.plugins.polars", "covary.plugins._keyed"):  # Need polars.
             importlib.import_module(module.name)
     for name in covary.__all__:
         getattr(covary, name)
