@@ -4,6 +4,8 @@ import gc
 import inspect
 import pickle
 import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -227,8 +229,7 @@ def resident_pages():
     return int(Path("/proc/self/statm").read_text().split()[1])
 
 
-@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads Linux's page counts")
-def test_a_thousand_fits_do_not_grow_memory():
+def pages_gained_in_a_thousand_fits():
     def fit(count):
         models = list(MODELS.values())
         for number in range(count):
@@ -237,4 +238,12 @@ def test_a_thousand_fits_do_not_grow_memory():
     fit(100)
     before = resident_pages()
     fit(1000)
-    assert resident_pages() - before < 500
+    return resident_pages() - before
+
+
+@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads Linux's page counts")
+def test_a_thousand_fits_do_not_grow_memory():
+    """In a new process, because the count in this one depends on the heap that other tests left."""
+    code = "import test_running; print(test_running.pages_gained_in_a_thousand_fits())"
+    gained = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parent)
+    assert int(gained) < 500
