@@ -7,20 +7,15 @@ use covary_core::{
     random,
     run::Control,
 };
-use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::{exceptions::PyValueError, prelude::*};
 
 use crate::{
-    convert::{OrRaise, array, strided, table},
+    convert::{Array, Matrix, Numbers, OrRaise, Vector, array, strided, table},
     job::Job,
     random::Stream,
     trees::Ensemble,
 };
-
-type Vector<'py, T = f64> = Bound<'py, PyArray1<T>>;
-type Array<'py, T = f64> = Bound<'py, PyArrayDyn<T>>;
-type Numbers<'py> = PyReadonlyArray1<'py, f64>;
-type Matrix<'py> = PyReadonlyArray2<'py, f64>;
 
 /// `covary.boosting.losses.Loss`.
 #[derive(FromPyObject)]

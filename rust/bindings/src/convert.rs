@@ -5,9 +5,17 @@ use covary_core::{
     data::{Strided, Table},
 };
 use numpy::{
-    Element, IntoPyArray, PyArrayDyn, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods,
+    Element, IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyUntypedArrayMethods,
 };
 use pyo3::{exceptions::*, prelude::*};
+
+/// What Python passes in.
+pub type Numbers<'py, T = f64> = PyReadonlyArray1<'py, T>;
+pub type Matrix<'py> = PyReadonlyArray2<'py, f64>;
+/// What it gets back.
+pub type Vector<'py, T = f64> = Bound<'py, PyArray1<T>>;
+pub type Array<'py, T = f64> = Bound<'py, PyArrayDyn<T>>;
 
 /// Turns the kernel's errors into Python's.
 pub trait OrRaise<T> {

@@ -17,19 +17,14 @@ use covary_core::{
     run::Control,
 };
 use nalgebra::DMatrix;
-use numpy::{
-    Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1,
-    PyUntypedArrayMethods,
-};
+use numpy::{Element, IntoPyArray, PyArray1, PyReadwriteArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use crate::{
-    convert::{OrRaise, table},
+    convert::{Matrix, Numbers, OrRaise, table},
     job::{Chains, Job},
 };
 
-type Vector<'py> = PyReadonlyArray1<'py, f64>;
-type Matrix<'py> = PyReadonlyArray2<'py, f64>;
 type Draws<'py, T = f64> = PyResult<Vec<Bound<'py, PyArray1<T>>>>;
 
 /// Runs the chains in `numbers`, each from its own stream and its own `start`.
@@ -76,7 +71,7 @@ fn owned(matrix: &Matrix) -> DMatrix<f64> {
 
 /// The fields of [`Spectrum`], in order.
 #[derive(FromPyObject)]
-struct SpectrumParts<'py>(Vector<'py>, Matrix<'py>, Matrix<'py>, f64);
+struct SpectrumParts<'py>(Numbers<'py>, Matrix<'py>, Matrix<'py>, f64);
 
 impl SpectrumParts<'_> {
     fn read(&self) -> PyResult<Spectrum> {
@@ -141,7 +136,7 @@ fn logistic<'py>(
     job: Job,
     chains: Chains,
     numbers: Vec<u64>,
-    rows: (Matrix, Vector, Vector, Vector),
+    rows: (Matrix, Numbers, Numbers, Numbers),
     prior: (Vec<f64>, Vec<f64>),
 ) -> Draws<'py> {
     let (x, offset) = (table(&rows.0)?, rows.1.as_slice()?);
@@ -226,8 +221,8 @@ fn copula_cells<'py>(
 fn plane(
     terms: Matrix,
     level: f64,
-    centre: Vector,
-    slopes: Vector,
+    centre: Numbers,
+    slopes: Numbers,
     mut heights: PyReadwriteArray1<f64>,
 ) -> PyResult<()> {
     let plane = Plane { level, centre: centre.as_slice()?, slopes: slopes.as_slice()? };

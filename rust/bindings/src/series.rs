@@ -5,15 +5,14 @@ use covary_core::{
     random::{normal, stream},
     series::{self, Likelihood, Noise, Observed, Process},
 };
-use numpy::{PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use crate::{
-    convert::{OrRaise, array, table},
+    convert::{Array, OrRaise, array, table},
     job::Job,
 };
 
-type Array<'py> = Bound<'py, PyArrayDyn<f64>>;
 /// A process's partial autocorrelations, marginal variance and mean.
 type Parameters = (Vec<f64>, f64, f64);
 

@@ -1,20 +1,13 @@
 //! `covary._core.summary`: the loops behind summaries of a posterior.
 
 use covary_core::summary::{self, Curve, Extent, Moments, Term};
-use numpy::{
-    IntoPyArray, PyArray1, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
-};
+use numpy::{IntoPyArray, PyArray1, PyUntypedArrayMethods};
 use pyo3::{exceptions::PyValueError, prelude::*};
 
 use crate::{
-    convert::{OrRaise, array, strided, table},
+    convert::{Array, Matrix, Numbers, OrRaise, Vector, array, strided, table},
     job::Job,
 };
-
-type Vector<'py, T = f64> = Bound<'py, PyArray1<T>>;
-type Array<'py> = Bound<'py, PyArrayDyn<f64>>;
-type Numbers<'py, T = f64> = PyReadonlyArray1<'py, T>;
-type Matrix<'py> = PyReadonlyArray2<'py, f64>;
 
 /// `covary.selection.design.Curve` or `Steps`.
 #[derive(FromPyObject)]

@@ -8,16 +8,16 @@ use covary_core::{
     data::Table,
     run::Control,
 };
-use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 
 use super::{
     functions::family_named,
     laws::{Student, law_of},
 };
-use crate::{convert::table, job::Job};
-
-type Matrix<'py> = PyReadonlyArray2<'py, f64>;
+use crate::{
+    convert::{Matrix, table},
+    job::Job,
+};
 
 /// Runs work that passes over a table about once for each of its columns.
 fn on_table<T: Send>(
